@@ -1,0 +1,63 @@
+"""A user's own function or class, named in their configuration.
+
+Arguments: `module:name` or `file.py:name`, the project's folder, and `bytes` or `text`.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import inspect
+import os
+import sys
+from typing import Any
+
+from robotsdiff_worker import AS_BYTES, Adapter, as_text, serve
+
+
+class UserCallable(Adapter):
+    def __init__(self) -> None:
+        target, folder, body_form = sys.argv[1:]
+        module_name, _, name = target.rpartition(":")
+        if module_name.endswith(".py"):
+            folder, file_name = os.path.split(os.path.join(folder, module_name))
+            module_name = file_name[: -len(".py")]
+        sys.path.insert(0, folder)
+        module = importlib.import_module(module_name)
+        self.target = getattr(module, name)
+        self.version = _version_of(module)
+        if body_form == "bytes":
+            self.decoding = AS_BYTES
+        self.is_class = inspect.isclass(self.target)
+        methods = {"crawl-delay": "crawl_delay", "sitemaps": "sitemaps"}
+        self.capabilities = tuple(
+            k for k, method in methods.items() if hasattr(self.target, method)
+        )
+
+    def parse(self, body: bytes) -> None:
+        self.body = body if self.decoding == AS_BYTES else as_text(body)
+        if self.is_class:
+            self.rules = self.target(self.body)
+
+    def allowed(self, agent: str, url: str) -> Any:
+        if self.is_class:
+            return self.rules.allowed(agent, url)
+        return self.target(self.body, agent, url)
+
+    def crawl_delay(self, agent: str) -> Any:
+        return self.rules.crawl_delay(agent)
+
+    def sitemaps(self) -> Any:
+        return self.rules.sitemaps()
+
+
+def _version_of(module: Any) -> str:
+    """Its `__version__`, or failing that a hash of its source, so that an edit shows."""
+    if hasattr(module, "__version__"):
+        return str(module.__version__)
+    with open(module.__file__, "rb") as source:
+        return f"source {hashlib.sha256(source.read()).hexdigest()[:8]}"
+
+
+if __name__ == "__main__":
+    serve(UserCallable)

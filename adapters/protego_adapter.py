@@ -1,0 +1,34 @@
+"""Protego, the parser behind Scrapy, called directly."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from robotsdiff_worker import Adapter, as_text, installed_version, serve
+
+
+class Protego(Adapter):
+    capabilities = ("crawl-delay", "sitemaps")
+
+    def __init__(self) -> None:
+        import protego
+
+        self.library = protego
+        self.version = installed_version("protego")
+
+    def parse(self, body: bytes) -> None:
+        self.rules = self.library.Protego.parse(as_text(body))
+
+    def allowed(self, agent: str, url: str) -> Any:
+        # The URL comes first here, and swapped arguments answer True.
+        return self.rules.can_fetch(url, agent)
+
+    def crawl_delay(self, agent: str) -> Any:
+        return self.rules.crawl_delay(agent)
+
+    def sitemaps(self) -> Any:
+        return self.rules.sitemaps
+
+
+if __name__ == "__main__":
+    serve(Protego)

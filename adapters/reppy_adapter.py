@@ -1,0 +1,49 @@
+"""reppy, Moz's binding of its C++ parser."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from robotsdiff_worker import AS_BYTES, Adapter, installed_version, serve
+
+# Not urlsplit, which raises on URLs that reppy itself should get to judge.
+_ORIGIN = re.compile(r"[^:/?#]+://[^/?#]*")
+_DEFAULT_ORIGIN = "https://example.com"
+
+
+class Reppy(Adapter):
+    decoding = AS_BYTES
+    capabilities = ("crawl-delay", "sitemaps")
+
+    def __init__(self) -> None:
+        from reppy.robots import Robots
+
+        self.robots = Robots
+        self.version = installed_version("reppy")
+
+    def parse(self, body: bytes) -> None:
+        self.body = body
+        self.origin = ""
+        self.rules_at(_DEFAULT_ORIGIN)
+
+    def rules_at(self, origin: str) -> Any:
+        # reppy denies every URL on another host, so the body is parsed for the URL's own origin.
+        if origin != self.origin:
+            self.rules = self.robots.parse(f"{origin}/robots.txt", self.body)
+            self.origin = origin
+        return self.rules
+
+    def allowed(self, agent: str, url: str) -> Any:
+        origin = _ORIGIN.match(url)
+        return self.rules_at(origin[0] if origin else _DEFAULT_ORIGIN).allowed(url, agent)
+
+    def crawl_delay(self, agent: str) -> Any:
+        return self.rules.agent(agent).delay
+
+    def sitemaps(self) -> Any:
+        return self.rules.sitemaps
+
+
+if __name__ == "__main__":
+    serve(Reppy)

@@ -1,0 +1,35 @@
+"""robotexclusionrulesparser."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from robotsdiff_worker import Adapter, as_text, installed_version, serve
+
+
+class Rerp(Adapter):
+    capabilities = ("crawl-delay", "sitemaps")
+
+    def __init__(self) -> None:
+        import robotexclusionrulesparser
+
+        self.library = robotexclusionrulesparser
+        self.version = installed_version("robotexclusionrulesparser")
+
+    def parse(self, body: bytes) -> None:
+        self.rules = self.library.RobotExclusionRulesParser()
+        # Given bytes, it would read them as Latin-1.
+        self.rules.parse(as_text(body))
+
+    def allowed(self, agent: str, url: str) -> Any:
+        return self.rules.is_allowed(agent, url)
+
+    def crawl_delay(self, agent: str) -> Any:
+        return self.rules.get_crawl_delay(agent)
+
+    def sitemaps(self) -> Any:
+        return self.rules.sitemaps
+
+
+if __name__ == "__main__":
+    serve(Rerp)

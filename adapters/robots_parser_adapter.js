@@ -1,0 +1,87 @@
+// The npm package robots-parser. The one argument is the folder that holds its node_modules.
+"use strict";
+
+const fs = require("node:fs");
+const path = require("node:path");
+const readline = require("node:readline");
+const { createRequire } = require("node:module");
+
+const DEFAULT_ORIGIN = "https://example.com";
+const MILLISECONDS_BETWEEN_REPLIES = 50;
+
+// Written synchronously, so that answers already given survive a query that hangs.
+function send(message) {
+  const data = Buffer.from(JSON.stringify(message) + "\n");
+  for (let sent = 0; sent < data.length; ) {
+    sent += fs.writeSync(1, data, sent);
+  }
+}
+
+function load() {
+  const requireThere = createRequire(path.resolve(process.argv[2], "package.json"));
+  const { version } = requireThere("robots-parser/package.json");
+  return { parse: requireThere("robots-parser"), version };
+}
+
+// The library has no verdict on another origin, so the body is parsed for the URL's own.
+function rulesByOrigin(parse, body) {
+  const text = Buffer.from(body, "base64").toString("utf8");
+  const parsed = new Map();
+  return (url) => {
+    const origin = /^[^:/?#]+:\/\/[^/?#]*/.exec(url)?.[0] ?? DEFAULT_ORIGIN;
+    if (!parsed.has(origin)) parsed.set(origin, parse(`${origin}/robots.txt`, text));
+    return parsed.get(origin);
+  };
+}
+
+function answer(rulesFor, { kind, agent, url }) {
+  try {
+    const rules = rulesFor(url);
+    if (kind === "sitemaps") return { value: rules.getSitemaps() };
+    if (kind === "crawl-delay") {
+      const delay = rules.getCrawlDelay(agent) ?? null;
+      return { value: delay === null || Number.isFinite(delay) ? delay : String(delay) };
+    }
+    if (kind !== "access") return "unsupported";
+    const allowed = rules.isAllowed(url, agent);
+    if (allowed === undefined) return { outcome: "error", detail: "isAllowed gave undefined" };
+    const line = Math.max(rules.getMatchingLineNumber?.(url, agent) ?? 0, 0);
+    return { outcome: allowed ? "allow" : "disallow", line };
+  } catch (error) {
+    return { outcome: "error", detail: String(error).slice(0, 300) };
+  }
+}
+
+function serve() {
+  console.log = console.error;
+  let library;
+  try {
+    library = load();
+  } catch (error) {
+    return send({ protocol: 1, error: String(error).split("\n")[0] });
+  }
+  send({
+    protocol: 1,
+    version: library.version,
+    runtime: `Node.js ${process.versions.node}`,
+    decoding: "UTF-8, bad bytes replaced, byte-order mark kept",
+    capabilities: ["crawl-delay", "sitemaps", "line"],
+  });
+  let lastBody, rulesFor;
+  readline.createInterface({ input: process.stdin }).on("line", (line) => {
+    const { id, body, queries } = JSON.parse(line);
+    if (body !== lastBody) [lastBody, rulesFor] = [body, rulesByOrigin(library.parse, body)];
+    let answers = [];
+    let due = Date.now() + MILLISECONDS_BETWEEN_REPLIES;
+    for (const query of queries) {
+      if (answers.length && Date.now() > due) {
+        send({ id, answers });
+        [answers, due] = [[], Date.now() + MILLISECONDS_BETWEEN_REPLIES];
+      }
+      answers.push(answer(rulesFor, query));
+    }
+    send({ id, answers });
+  });
+}
+
+serve();

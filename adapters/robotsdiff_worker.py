@@ -1,0 +1,150 @@
+"""The protocol loop that every Python adapter shares. docs/adapters.md describes the protocol.
+
+Time and memory limits are not here: the parent enforces them. Like the adapters, this uses only
+the standard library and runs on Python 3.8.
+"""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+import os
+import platform
+import time
+from typing import IO, Any, Callable, Iterable, NamedTuple
+
+PROTOCOL = 1
+AS_BYTES = "bytes"
+AS_TEXT = "UTF-8, bad bytes replaced, byte-order mark kept"
+# Answers so far are sent this often, so that the parent sees a long request make progress.
+_SECONDS_BETWEEN_REPLIES = 0.05
+
+
+class Verdict(NamedTuple):
+    """From a parser that tells why. Line 0 means that no rule matched."""
+
+    allowed: bool
+    line: int
+    group: str | None = None
+
+
+class Adapter:
+    """Wraps one library. Import it in `__init__`, which runs once stdout is out of its reach."""
+
+    version = "unknown"
+    decoding = AS_TEXT
+    capabilities: tuple[str, ...] = ()
+
+    def parse(self, body: bytes) -> None:
+        raise NotImplementedError
+
+    def allowed(self, agent: str, url: str) -> bool | Verdict:
+        raise NotImplementedError
+
+    def crawl_delay(self, agent: str) -> float | None:
+        raise NotImplementedError
+
+    def sitemaps(self) -> Iterable[str] | None:
+        raise NotImplementedError
+
+
+def as_text(body: bytes) -> str:
+    return body.decode("utf-8", "replace")
+
+
+def installed_version(distribution: str) -> str:
+    from importlib.metadata import version
+
+    return version(distribution)
+
+
+def serve(make_adapter: Callable[[], Adapter]) -> None:
+    requests, replies = _take_private_streams()
+
+    def send(message: dict[str, Any]) -> None:
+        replies.write(json.dumps(message).encode() + b"\n")
+        replies.flush()
+
+    try:
+        adapter = make_adapter()
+    except Exception as error:
+        send({"protocol": PROTOCOL, "error": _describe(error)})
+        return
+    send(
+        {
+            "protocol": PROTOCOL,
+            "version": adapter.version,
+            "runtime": f"{platform.python_implementation()} {platform.python_version()}",
+            "decoding": adapter.decoding,
+            "capabilities": adapter.capabilities,
+        }
+    )
+    parsed, failure = None, None
+    for line in requests:
+        request = json.loads(line)
+        if request["body"] != parsed:
+            parsed = request["body"]
+            failure = _parse(adapter, base64.b64decode(parsed))
+        answers: list[Any] = []
+        due = time.monotonic() + _SECONDS_BETWEEN_REPLIES
+        for query in request["queries"]:
+            if answers and time.monotonic() > due:
+                send({"id": request["id"], "answers": answers})
+                answers, due = [], time.monotonic() + _SECONDS_BETWEEN_REPLIES
+            answers.append(failure or _answer(adapter, query))
+        send({"id": request["id"], "answers": answers})
+
+
+def _take_private_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Move the protocol off descriptors 0 and 1, where a library might read or print."""
+    requests, replies = os.fdopen(os.dup(0), "rb", 1 << 16), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return requests, replies
+
+
+def _parse(adapter: Adapter, body: bytes) -> dict[str, str] | None:
+    try:
+        adapter.parse(body)
+    except Exception as error:
+        return {"outcome": "error", "detail": f"while parsing: {_describe(error)}"}
+    return None
+
+
+def _answer(adapter: Adapter, query: dict[str, str]) -> Any:
+    kind = query["kind"]
+    try:
+        if kind == "access":
+            verdict = adapter.allowed(query["agent"], query["url"])
+            if verdict is True:
+                return "allow"
+            if verdict is False:
+                return "disallow"
+            return _explained(verdict)
+        if kind not in adapter.capabilities:
+            return "unsupported"
+        if kind == "sitemaps":
+            return {"value": [_encodable(url) for url in adapter.sitemaps() or ()]}
+        delay = adapter.crawl_delay(query["agent"])
+        if delay is None:
+            return {"value": None}
+        # JSON has no infinity and no NaN.
+        return {"value": float(delay) if math.isfinite(delay) else str(float(delay))}
+    except Exception as error:
+        return {"outcome": "error", "detail": _describe(error)}
+
+
+def _explained(verdict: object) -> dict[str, Any]:
+    if not isinstance(verdict, Verdict):
+        raise TypeError(f"the parser returned {verdict!r}, which is neither True nor False")
+    answer = {"outcome": "allow" if verdict.allowed else "disallow", "line": verdict.line}
+    return answer if verdict.group is None else {**answer, "group": _encodable(verdict.group)}
+
+
+def _describe(error: Exception) -> str:
+    return _encodable(f"{type(error).__name__}: {error}"[:300])
+
+
+def _encodable(text: str) -> str:
+    return text.encode("utf-8", "backslashreplace").decode()

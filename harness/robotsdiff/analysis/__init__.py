@@ -1,0 +1,1 @@
+"""What a run means: tables, changes, baselines, causes and witnesses."""

@@ -1,0 +1,35 @@
+"""The errors that users see as a line or two, each with its exit code."""
+
+FINDING = 1
+
+
+class RobotsdiffError(Exception):
+    """An error whose message names the place and the fix."""
+
+    exit_code = 3
+
+
+class InputError(RobotsdiffError):
+    """Bad usage, or a file that cannot be read as what it should be."""
+
+    exit_code = 2
+
+
+class LimitError(InputError):
+    """An input past one of the stated limits."""
+
+
+class CannotEvaluateError(RobotsdiffError):
+    """There is no answer to give: a parser is unavailable, or nothing ran."""
+
+
+class UnavailableError(CannotEvaluateError):
+    """A parser could not be installed or started."""
+
+    def __init__(self, reason: str, fix: str) -> None:
+        super().__init__(reason, fix)
+        self.reason = reason
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.reason}\n{self.fix}"

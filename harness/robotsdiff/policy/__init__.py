@@ -1,0 +1,1 @@
+"""Crawl policy: commands that make cases for the same runner."""

@@ -1,0 +1,1 @@
+"""Cases times parsers, and the run file that records it."""

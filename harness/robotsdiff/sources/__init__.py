@@ -1,0 +1,1 @@
+"""One reader per input format, and probe generation: anything becomes cases."""

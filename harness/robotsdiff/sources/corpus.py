@@ -1,0 +1,239 @@
+"""The corpus format: TOML files of cases, read and appended to. docs/cases.md describes it."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import tomli_w
+from msgspec import Meta, Struct
+
+from robotsdiff import limits
+from robotsdiff.errors import InputError, LimitError
+from robotsdiff.files import check_format, decode_text, parse_toml, read_text, write_file
+from robotsdiff.model import (
+    DEFAULT_AGENT,
+    FAMILIES,
+    VERDICTS,
+    Case,
+    Expectation,
+    Kind,
+    Query,
+    value_text,
+)
+from robotsdiff.sources.queries import checked_text, full_url
+from robotsdiff.text import escape_bytes, suggest, unescape_bytes
+from robotsdiff.toml_records import to_record
+
+FORMAT = 1
+_CITATION = re.compile(r"(\d+(?:\.\d+)*) +(MUST|SHOULD|MAY|plain)", re.IGNORECASE)
+_CASE_HEADER = re.compile(r"^[ \t]*\[\[ *case *\]\]", re.IGNORECASE | re.MULTILINE)
+_Answer = str | float | list[str] | None
+
+
+class _File(Struct):
+    format: Any = FORMAT
+    family: str | None = None
+    case: list[Any] = []
+
+
+class _Case(Struct):
+    id: Annotated[str, Meta(min_length=1)]
+    queries: Annotated[list[Any], Meta(min_length=1)]
+    why: str = ""
+    family: str | None = None
+    timeout: Annotated[float, Meta(gt=0, le=3600)] | None = None
+    body: str | None = None
+    body_escaped: str | None = None
+    body_base64: str | None = None
+    body_parts: list[Any] | None = None
+
+
+class _Part(Struct):
+    text: str
+    repeat: Annotated[int, Meta(ge=0)] = 1
+
+
+class _Query(Struct):
+    url: str | None = None
+    url_parts: list[Any] | None = None
+    agent: str = DEFAULT_AGENT
+    ask: str = "access"
+    expect: _Answer = None
+    rfc: str | None = None
+    google: _Answer = None
+    why: str = ""
+
+
+def read_corpus(data: bytes, source: str) -> Iterator[Case]:
+    text = decode_text(data, source)
+    file = to_record(parse_toml(text, source), _File, source)
+    check_format(file.format, FORMAT, source)
+    if not file.case:
+        raise InputError(f"{source}: holds no case. Add a [[case]] table.")
+    starts = list(_header_lines(text))
+    seen = set()
+    for index, table in enumerate(file.case):
+        where = f"line {starts[index]}" if len(starts) == len(file.case) else f"case {index + 1}"
+        case = _read_case(table, file.family, source, f"{source}: {where}")
+        if case.id in seen:
+            raise InputError(f"{source}: {where}: the id `{case.id}` is used twice. Rename one.")
+        seen.add(case.id)
+        yield case
+
+
+def _header_lines(text: str) -> Iterator[int]:
+    line, offset = 1, 0
+    for match in _CASE_HEADER.finditer(text):
+        line += text.count("\n", offset, match.start())
+        offset = match.start()
+        yield line
+
+
+def _read_case(table: object, file_family: str | None, source: str, place: str) -> Case:
+    written = to_record(table, _Case, place)
+    place = f"{place}, case `{written.id}`"
+    family = (written.family or file_family or "").strip().lower()
+    if family not in FAMILIES:
+        problem = f"unknown family `{family}`" if family else "`family` is missing"
+        raise InputError(f"{place}: {problem}. {suggest(family, FAMILIES)}")
+    queries: dict[tuple[str, str], Query] = {}
+    for number, entry in enumerate(written.queries, 1):
+        query = _read_query(entry, f"{place}, query {number}")
+        if queries.setdefault((query.agent, query.subject), query) is not query:
+            raise InputError(f"{place}, query {number}: asks the same as an earlier one. Drop it.")
+    return Case(
+        id=f"{family}/{written.id.removeprefix(family + '/')}",
+        source=source,
+        body=_read_body(written, place),
+        queries=tuple(queries.values()),
+        family=family,
+        why=written.why,
+        timeout=written.timeout,
+    )
+
+
+def _read_body(case: _Case, place: str) -> bytes:
+    forms = (case.body, case.body_escaped, case.body_base64, case.body_parts)
+    if sum(form is not None for form in forms) != 1:
+        raise InputError(f"{place}: give one of body, body_escaped, body_base64 and body_parts.")
+    if case.body_base64 is not None:
+        try:
+            body = base64.b64decode("".join(case.body_base64.split()), validate=True)
+        except ValueError:
+            raise InputError(f"{place}: `body_base64` is not base64. Encode it again.") from None
+    elif case.body is not None:
+        body = case.body.encode()
+    else:
+        parts = case.body_parts if case.body_escaped is None else [{"text": case.body_escaped}]
+        body = _join_parts(parts or [], place)
+    _check_size(len(body), place)
+    return body
+
+
+def _join_parts(tables: list[Any], place: str) -> bytes:
+    parts = [to_record(table, _Part, place) for table in tables]
+    try:
+        pieces = [(unescape_bytes(part.text), part.repeat) for part in parts]
+    except ValueError as error:
+        raise InputError(f"{place}: {error}.") from None
+    _check_size(sum(len(piece) * repeat for piece, repeat in pieces), place)
+    return b"".join(piece * repeat for piece, repeat in pieces if piece)
+
+
+def _check_size(size: int, place: str) -> None:
+    if size > limits.BODY_BYTES:
+        limit = limits.BODY_BYTES // limits.MIB
+        raise LimitError(f"{place}: larger than the limit of {limit} MiB. Shorten it.")
+
+
+def _read_query(table: object, place: str) -> Query:
+    written = to_record(table, _Query, place)
+    kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
+    kind = kinds.get(written.ask.strip().lower())
+    if kind is None:
+        raise InputError(f"{place}: unknown `ask`. {suggest(written.ask, kinds)}")
+    url = written.url
+    if written.url_parts is not None:
+        if url is not None:
+            raise InputError(f"{place}: has both `url` and `url_parts`. Keep one.")
+        url = _join_parts(written.url_parts, place).decode("utf-8", "surrogateescape")
+    if kind == "access" and url is None:
+        raise InputError(f"{place}: `url` is missing. Give a full URL or a path.")
+    if kind != "access" and url is not None:
+        raise InputError(f"{place}: a question about {kind} takes no `url`. Remove it.")
+    return Query(
+        agent="" if kind == "sitemaps" else checked_text(written.agent, "agent", place),
+        url=full_url(url or "", place),
+        kind=kind,
+        why=written.why,
+        expectations=_read_expectations(written, kind, place),
+    )
+
+
+def _read_expectations(query: _Query, kind: Kind, place: str) -> tuple[Expectation, ...]:
+    answer = _read_answer(query.expect, kind, place)
+    found = []
+    if query.rfc is not None:
+        citation = _CITATION.fullmatch(query.rfc.strip())
+        if citation is None or query.expect is None:
+            raise InputError(
+                f'{place}: `rfc` takes a section and a level, as in "2.2.2 MUST", beside `expect`.'
+            )
+        level = citation[2].upper().replace("PLAIN", "plain")
+        found.append(Expectation("rfc9309", answer, citation[1], level))
+    elif query.expect is not None:
+        found.append(Expectation("rfc9309" if answer is None else "policy", answer))
+    if query.google is not None:
+        found.append(Expectation("google", _read_answer(query.google, kind, place)))
+    return tuple(found)
+
+
+def _read_answer(written: _Answer, kind: Kind, place: str) -> str | None:
+    word = written.strip().lower() if isinstance(written, str) else None
+    if written is None or word == "unspecified":
+        return None
+    if kind == "access" and word in VERDICTS:
+        return word
+    if kind != "access" and word == "none":
+        return word
+    if kind == "crawl-delay" and isinstance(written, float):
+        return value_text(written)
+    if kind == "sitemaps" and isinstance(written, list):
+        return value_text(written)
+    wanted = {
+        "access": '"allow", "disallow"',
+        "crawl-delay": 'a number, "none"',
+        "sitemaps": 'a list of URLs, "none"',
+    }[kind]
+    raise InputError(f'{place}: cannot expect {written!r}. Write {wanted} or "unspecified".')
+
+
+def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
+    """Add the cases that the file lacks, leaving its text as it is. Returns those added."""
+    text = read_text(path) if path.exists() else ""
+    text = text if text.strip() else f"format = {FORMAT}\n"
+    has_cases = any(key.lower() == "case" for key in parse_toml(text, str(path)))
+    known = {case.id for case in read_corpus(text.encode(), str(path))} if has_cases else set()
+    added = list({case.id: case for case in cases if case.id not in known}.values())
+    if added:
+        text = text.rstrip("\n") + "\n" + "".join(f"\n{case_text(case)}" for case in added)
+        # Never write a file that would not open again.
+        list(read_corpus(text.encode(), str(path)))
+        write_file(path, text)
+    return added
+
+
+def case_text(case: Case) -> str:
+    escaped = escape_bytes(case.body)
+    is_plain = escaped == case.body.decode("latin-1").replace("\n", "\\n")
+    head = {"id": case.id.partition("/")[2], "family": case.family, "why": case.why}
+    body = {"body": case.body.decode()} if is_plain else {"body_escaped": escaped}
+    text = "[[case]]\n" + tomli_w.dumps(head | body, multiline_strings=True)
+    for query in case.queries:
+        entry = {} if query.kind == "sitemaps" else {"agent": query.agent}
+        entry |= {"url": query.url} if query.kind == "access" else {"ask": query.kind}
+        entry["expect"] = query.expected("rfc9309") or "unspecified"
+        text += "[[case.queries]]\n" + tomli_w.dumps(entry)
+    return text

@@ -1,0 +1,62 @@
+"""Showing strangers' text safely, and small helpers for wording."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+_SHORT_ESCAPES = {"\t": "\\t", "\n": "\\n", "\r": "\\r"}
+_ESCAPE = re.compile(rb"\\(x[0-9A-Fa-f]{2}|.?)", re.DOTALL)
+_UNESCAPED = {b"t": b"\t", b"n": b"\n", b"r": b"\r", b"\\": b"\\"}
+
+
+def visible(text: str | bytes) -> str:
+    """The text with every invisible character and invalid byte written as an escape."""
+    if isinstance(text, bytes):
+        text = text.decode("utf-8", "surrogateescape")
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else _escape(char) for char in text)
+
+
+def _escape(char: str) -> str:
+    if char in _SHORT_ESCAPES:
+        return _SHORT_ESCAPES[char]
+    errors = "surrogateescape" if "\udc80" <= char <= "\udcff" else "surrogatepass"
+    return "".join(f"\\x{byte:02X}" for byte in char.encode("utf-8", errors))
+
+
+def escape_bytes(data: bytes) -> str:
+    """Like `visible`, but `unescape_bytes` gives the same bytes back."""
+    return visible(data.replace(b"\\", b"\\\\"))
+
+
+def unescape_bytes(text: str) -> bytes:
+    def replace(match: re.Match[bytes]) -> bytes:
+        escape = match[1]
+        if len(escape) == 3:
+            return bytes([int(escape[1:], 16)])
+        if escape not in _UNESCAPED:
+            raise ValueError(f"unknown escape \\{visible(escape)}; use \\r \\n \\t \\\\ or \\xHH")
+        return _UNESCAPED[escape]
+
+    return _ESCAPE.sub(replace, text.encode())
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def some_of(items: Iterable[str], shown: int = 3) -> str:
+    listed = list(items)
+    more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
+    return ", ".join(listed[:shown]) + more
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    listed = list(choices)
+    close = difflib.get_close_matches(word[:100], listed, n=1)
+    return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(listed)}."
