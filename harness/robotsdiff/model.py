@@ -137,6 +137,8 @@ class Answers(Struct, frozen=True, omit_defaults=True):
     lines: dict[int, int] = {}
     groups: dict[int, str] = {}
     details: dict[int, str] = {}
+    # Deciding lines that the parser did not tell, found by removing lines.
+    inferred_lines: dict[int, int] = {}
 
     def __getitem__(self, position: int) -> str:
         """An outcome, or the text of a crawl delay or a list of sitemaps."""
@@ -175,6 +177,28 @@ class MissingParser(Struct, frozen=True):
     spec: str
     reason: str
     fix: str
+
+
+class Skipped(Struct, frozen=True):
+    """Input that was not evaluated."""
+
+    source: str
+    reason: str
+    count: int = 1
+    # A file of cases that could not be read. The rest runs, but the command cannot pass.
+    malformed: bool = False
+
+
+class Cause(Struct, frozen=True):
+    """The feature that makes two parsers differ."""
+
+    family: str | None
+    sentence: str
+    section: str = ""
+    rfc_says: str = ""
+
+
+UNEXPLAINED = "unexplained"
 
 
 def value_text(value: Value) -> str:

@@ -1,1 +1,40 @@
-"""The pytest plugin."""
+"""The pytest plugin's hooks. Suites that use no marker of ours import nothing more than this."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from robotsdiff.pytest_corpus import Parsers, RobotsCase
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line(
+        "markers",
+        "robots_corpus(*sources, known_deviations=(), families=(), ids=(), score_by=None): "
+        "choose the cases that the robots_case fixture runs through",
+    )
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "robots_case" in metafunc.fixturenames:
+        from robotsdiff.pytest_corpus import parametrize_cases
+
+        parametrize_cases(metafunc)
+
+
+@pytest.fixture(scope="session")
+def _robotsdiff_parsers() -> Iterator["Parsers"]:
+    from robotsdiff.pytest_corpus import Parsers
+
+    with Parsers() as parsers:
+        yield parsers
+
+
+@pytest.fixture
+def robots_case(request: pytest.FixtureRequest, _robotsdiff_parsers: "Parsers") -> "RobotsCase":
+    """One case of the robots.txt corpus. Call `robots_case.check(parser)`."""
+    from robotsdiff.pytest_corpus import RobotsCase
+
+    return RobotsCase(*request.param, _robotsdiff_parsers)

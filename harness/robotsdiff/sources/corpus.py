@@ -73,13 +73,19 @@ def read_corpus(data: bytes, source: str) -> Iterator[Case]:
     if not file.case:
         raise InputError(f"{source}: holds no case. Add a [[case]] table.")
     starts = list(_header_lines(text))
-    seen = set()
+    seen, body_bytes = set(), 0
     for index, table in enumerate(file.case):
         where = f"line {starts[index]}" if len(starts) == len(file.case) else f"case {index + 1}"
         case = _read_case(table, file.family, source, f"{source}: {where}")
         if case.id in seen:
             raise InputError(f"{source}: {where}: the id `{case.id}` is used twice. Rename one.")
         seen.add(case.id)
+        body_bytes += len(case.body)
+        if body_bytes > limits.CORPUS_FILE_BODY_BYTES:
+            limit = limits.CORPUS_FILE_BODY_BYTES // limits.MIB
+            raise LimitError(
+                f"{source}: {where}: its bodies pass the limit of {limit} MiB. Split it."
+            )
         yield case
 
 

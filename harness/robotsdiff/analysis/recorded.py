@@ -1,0 +1,97 @@
+"""Holding today's results against what a parser answered earlier: in a baseline, or in a run."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from robotsdiff.model import NOT_RECORDED, Answers, Case, ParserInfo, Query
+from robotsdiff.running.records import CaseEdit, Edit, Result
+
+# The agent, and the URL or the kind of question.
+Question = tuple[str, str]
+_LONGEST_SUBJECT = 200
+
+
+@dataclass
+class RecordedCase:
+    source: str
+    body_hash: str
+    answers: dict[Question, str]
+
+
+@dataclass
+class Record:
+    """One parser's answers, by case id."""
+
+    parser: ParserInfo
+    cases: dict[str, RecordedCase] = field(default_factory=dict)
+
+
+def question(query: Query) -> Question:
+    subject = query.subject
+    if len(subject) > _LONGEST_SUBJECT:
+        subject = f"{subject[:100]}…{hashlib.sha256(subject.encode()).hexdigest()[:12]}"
+    return query.agent, subject
+
+
+def records_of(parsers: Sequence[ParserInfo], results: Iterable[Result]) -> list[Record]:
+    records = [Record(parser) for parser in parsers]
+    for result in results:
+        case = result.case
+        questions, body_hash = [question(query) for query in case.queries], case.body_hash()
+        for record, answers in zip(records, result.answers, strict=True):
+            by_question = dict(zip(questions, answers.words(), strict=True))
+            for case_id, source in zip(case.ids, case.sources, strict=True):
+                record.cases[case_id] = RecordedCase(source, body_hash, by_question)
+    return records
+
+
+class Alignment:
+    """Puts each record's answers beside the result's, and notes what cannot be compared."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        self._records = records
+        self._seen: set[str] = set()
+        self._edits: dict[tuple[Edit, str], int] = {}
+
+    def align(self, result: Result) -> Iterator[Result]:
+        """The columns alternate: a record's, then the result's own at the same position."""
+        case = result.case
+        self._seen.update(case.ids)
+        # Files that are identical today may have differed then.
+        alike: list[tuple[list[Answers], list[str]]] = []
+        for case_id in case.ids:
+            earlier = [self._earlier(record, case, case_id) for record in self._records]
+            ids = next((ids for answers, ids in alike if answers == earlier), None)
+            if ids is None:
+                alike.append((earlier, [case_id]))
+            else:
+                ids.append(case_id)
+        for earlier, (first, *copies) in alike:
+            part = structs.replace(case, id=first, source=first, copies=tuple(copies))
+            columns = zip(earlier, result.answers, strict=True)
+            yield Result(part if case.real else case, tuple(a for both in columns for a in both))
+
+    def _earlier(self, record: Record, case: Case, case_id: str) -> Answers:
+        recorded = record.cases.get(case_id)
+        if recorded is None or recorded.body_hash != case.body_hash():
+            self._note("added" if recorded is None else "edited", case_id, len(case.queries))
+            return Answers.of([NOT_RECORDED] * len(case.queries))
+        questions = [question(query) for query in case.queries]
+        self._note("added", case_id, len(set(questions) - recorded.answers.keys()))
+        self._note("removed", case_id, len(recorded.answers.keys() - questions))
+        return Answers.of(recorded.answers.get(asked, NOT_RECORDED) for asked in questions)
+
+    def _note(self, edit: Edit, case_id: str, queries: int) -> None:
+        if queries:
+            self._edits[edit, case_id] = max(queries, self._edits.get((edit, case_id), 0))
+
+    def edits(self, is_in_scope: Callable[[str, RecordedCase], bool]) -> list[CaseEdit]:
+        """Call once every result has been aligned."""
+        for record in self._records:
+            for case_id, recorded in record.cases.items():
+                if case_id not in self._seen and is_in_scope(case_id, recorded):
+                    self._note("removed", case_id, len(recorded.answers))
+        return [CaseEdit(edit, case, count) for (edit, case), count in sorted(self._edits.items())]

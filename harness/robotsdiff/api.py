@@ -1,0 +1,57 @@
+"""The public API's bodies, kept apart so that `import robotsdiff` stays quick."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from msgspec import structs
+
+from robotsdiff.config import load_config
+from robotsdiff.errors import InputError
+from robotsdiff.jobs import evaluate as job
+from robotsdiff.parsers.specs import choose_specs
+from robotsdiff.render.run_data import RESULT_COLUMNS, result_records
+from robotsdiff.running.runfile import open_run
+from robotsdiff.sources.defaults import default_sources, probe_options
+from robotsdiff.sources.workload import Inputs
+
+
+def load_run(path: str | os.PathLike[str]) -> pd.DataFrame:
+    run = open_run(Path(path))
+    versions = {parser.spec: parser.version for parser in run.header.parsers}
+    rows = [
+        (
+            *(record[column] for column in RESULT_COLUMNS),
+            spec,
+            versions[spec],
+            outcome,
+            record["causes"].get(spec),
+        )
+        for record in result_records(run)
+        for spec, outcome in record["outcomes"].items()
+    ]
+    frame = pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "parser", "version", "outcome", "cause"])
+    frame.attrs["missing"] = [missing.spec for missing in run.header.missing]
+    frame.attrs["skipped"] = [f"{entry.source}: {entry.reason}" for entry in run.footer.skipped]
+    frame.attrs["notes"] = [*run.footer.warnings, *run.footer.notes]
+    return frame
+
+
+def evaluate(
+    sources: Iterable[str | os.PathLike[str]], parsers: Iterable[str], causes: bool
+) -> pd.DataFrame:
+    config = load_config()
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    inputs = Inputs(
+        tuple(map(os.fspath, listed)) or default_sources(config), probes=probe_options(config)
+    )
+    # A program would not notice a missing column, so here every parser is required.
+    typed = [parsers] if isinstance(parsers, str) else list(parsers)
+    specs = [structs.replace(spec, required=True) for spec in choose_specs(typed, config)]
+    with tempfile.TemporaryDirectory() as folder:
+        run = job.evaluate(job.Plan("run", config, specs, inputs, Path(folder), causes=causes))
+        if malformed := next((entry for entry in run.footer.skipped if entry.malformed), None):
+            raise InputError(f"{malformed.source}: {malformed.reason}")
+        return load_run(run.path)

@@ -1,0 +1,34 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from robotsdiff.analysis.summary import Summary
+from robotsdiff.cli import options
+from robotsdiff.cli.finish import finish, print_report
+from robotsdiff.errors import InputError
+from robotsdiff.render.formats import GATE_FORMATS
+from robotsdiff.render.reports import run_report
+from robotsdiff.running.runfile import open_run
+
+
+@click.command("report")
+@click.argument("run_file", metavar="RUN", type=click.Path(path_type=Path))
+@options.with_run_output(GATE_FORMATS)
+def command(run_file: Path, output: options.RunOutput) -> None:
+    """Render a stored run again, without starting a parser.
+
+    RUN is a run.jsonl or its folder. report.html is written beside it, unless -o says where.
+    """
+    run = open_run(run_file)
+    if output.format_name == "junit" and not run.header.is_comparison:
+        raise InputError(
+            f"{run.path}: `{run.header.command}` passes and fails nothing. Choose another format."
+        )
+    output = replace(output, default_folder=run.path.parent)
+    if output.chosen_folder or os.access(output.folder, os.W_OK):
+        finish(run, output)
+    else:
+        summary = Summary(run)
+        print_report(summary, run_report(summary, output.show_all), output)

@@ -1,0 +1,68 @@
+"""What a command has to say, before it has a format. Every string in here is plain text."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Tone = Literal["plain", "dim", "good", "warn", "bad"]
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph, or a table's cell."""
+
+    text: str
+    tone: Tone = "plain"
+    strong: bool = False
+    # Strangers' text, such as a rule or URL, which Markdown sets as code.
+    literal: bool = False
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Text | str | int]]
+    # The positions of the columns to align right.
+    numeric: Sequence[int] = ()
+    has_header: bool = True
+
+
+@dataclass(frozen=True)
+class Code:
+    lines: Sequence[str]
+
+
+Block = Text | Heading | Table | Code
+
+
+@dataclass(frozen=True)
+class Check:
+    """A test case in JUnit's terms. An `error` could not be evaluated."""
+
+    suite: str
+    name: str
+    failure: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Sheet:
+    columns: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Report:
+    """Each part is made only if its format is asked for. In `data`, an iterator is a JSON list."""
+
+    blocks: Callable[[], Iterable[Block]]
+    data: Callable[[], Mapping[str, Any]]
+    # CSV holds one table: the first, unless another is asked for by name.
+    sheets: Mapping[str, Callable[[], Sheet]] = field(default_factory=dict)
+    checks: Callable[[], Iterable[Check]] = list

@@ -1,0 +1,35 @@
+"""The report of a run file, and the files that are written beside it."""
+
+from pathlib import Path
+
+from robotsdiff.analysis.summary import Summary
+from robotsdiff.files import write_file
+from robotsdiff.render.change_view import change_blocks, change_checks
+from robotsdiff.render.document import Report
+from robotsdiff.render.junit import junit
+from robotsdiff.render.markdown import markdown
+from robotsdiff.render.run_data import run_data, run_sheets
+from robotsdiff.render.run_view import run_blocks
+
+
+def run_report(summary: Summary, show_all: bool = False) -> Report:
+    blocks = change_blocks if summary.header.is_comparison else run_blocks
+    return Report(
+        blocks=lambda: blocks(summary, show_all),
+        data=lambda: run_data(summary),
+        sheets=run_sheets(summary),
+        checks=lambda: change_checks(summary),
+    )
+
+
+def write_files(summary: Summary, folder: Path, hide_hosts: bool = False) -> Path:
+    """Write the HTML report and, for a comparison, what CI wants too. Returns the HTML's path."""
+    from robotsdiff.render.html import html_report
+
+    page = folder / "report.html"
+    write_file(page, html_report(summary, hide_hosts))
+    if summary.header.is_comparison:
+        report = run_report(summary, show_all=True)
+        write_file(folder / "summary.md", markdown(report.blocks()))
+        write_file(folder / "junit.xml", junit(report.checks()))
+    return page

@@ -1,0 +1,157 @@
+"""The one runner: starts parsers, and puts cases to all of them at once."""
+
+import sysconfig
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from typing import Self
+
+from robotsdiff import limits
+from robotsdiff.config import Config
+from robotsdiff.errors import CannotEvaluateError, UnavailableError
+from robotsdiff.model import Answers, Case, MissingParser, ParserInfo
+from robotsdiff.parsers import processes
+from robotsdiff.parsers.launchers import prepare
+from robotsdiff.parsers.pool import Pool
+from robotsdiff.parsers.protocol import Request
+from robotsdiff.parsers.specs import Spec, parse_spec
+from robotsdiff.running.records import Result
+from robotsdiff.running.scheduler import Scheduler
+from robotsdiff.text import counted
+
+_QUERIES_PER_BATCH = 4000
+_BYTES_PER_BATCH = limits.MIB
+_BATCHES_AHEAD = 6
+_STARTED_AT_ONCE = 6
+_SECONDS_TO_CLEAN_UP = 3
+
+
+class Runner:
+    """A context manager: no worker outlives it."""
+
+    def __init__(self, config: Config, cores: int | None = None) -> None:
+        self.config = config
+        self.parsers: list[ParserInfo] = []
+        self.missing: list[MissingParser] = []
+        self._started: dict[str, ParserInfo | MissingParser] = {}
+        self._pools: dict[str, Pool] = {}
+        self._starters: list[threading.Thread] = []
+        self._room_to_start = threading.Semaphore(_STARTED_AT_ONCE)
+        self._closed = False
+        self._scheduler = Scheduler(cores)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        if starting := [thread for thread in self._starters if thread.is_alive()]:
+            # Interrupted while installing: end the installers, and let their threads tidy up.
+            processes.end_all()
+            deadline = time.monotonic() + _SECONDS_TO_CLEAN_UP
+            for thread in starting:
+                thread.join(max(deadline - time.monotonic(), 0))
+        self._scheduler.close(list(self._pools.values()))
+
+    def start(self, specs: Sequence[Spec]) -> None:
+        """Install and start the parsers that `evaluate` asks. Those not required may be missing."""
+        for spec, state in zip(specs, self.try_start(specs), strict=True):
+            if isinstance(state, ParserInfo):
+                self.parsers.append(state)
+            elif spec.required:
+                raise UnavailableError(f"{spec.text} is unavailable: {state.reason}", state.fix)
+            else:
+                self.missing.append(state)
+        if not self.parsers:
+            raise CannotEvaluateError("no parser is available. `robotsdiff parsers` says why.")
+
+    def try_start(self, specs: Sequence[Spec]) -> list[ParserInfo | MissingParser]:
+        """Start parsers for `ask` alone, all at once, and say how each fared."""
+        unstarted = {spec.text: spec for spec in specs if spec.text not in self._started}
+        # Python 3.11 fills this on first use, and threads that race to it see it half empty.
+        sysconfig.get_config_vars()
+        # Daemons, because an image build cannot be interrupted from another thread.
+        threads = [
+            threading.Thread(target=self._start, args=[spec], daemon=True)
+            for spec in unstarted.values()
+        ]
+        for thread in threads:
+            thread.start()
+            self._starters.append(thread)
+        for thread in threads:
+            thread.join()
+        return [self._started[spec.text] for spec in specs]
+
+    def can_ask(self, spec: str) -> bool:
+        """Start a parser that only helps to explain, if it is to be had."""
+        state = self._started.get(spec) or self.try_start([parse_spec(spec, self.config)])[0]
+        return isinstance(state, ParserInfo)
+
+    def _start(self, spec: Spec) -> None:
+        try:
+            with self._room_to_start:
+                if self._closed:
+                    return
+                pool = Pool(prepare(spec, self.config), self.config.settings.timeout)
+                self._pools[spec.text] = pool
+                if not self._closed:
+                    self._started[spec.text] = pool.start()
+        except UnavailableError as error:
+            self._started[spec.text] = MissingParser(spec.text, error.reason, error.fix)
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            self._started[spec.text] = MissingParser(spec.text, reason, "Mend that, and try again.")
+
+    def evaluate(self, cases: Iterable[Case]) -> Iterator[list[Result]]:
+        """Batches of results, in the order of the cases, with later batches already under way."""
+        pending: deque[tuple[list[Case], list[Future[list[Answers]]]]] = deque()
+        for batch in _batches(cases):
+            requests = [Request(case.body, case.queries, case.timeout) for case in batch]
+            pools = [self._pools[parser.spec] for parser in self.parsers]
+            pending.append((batch, [self._scheduler.submit(pool, requests) for pool in pools]))
+            if len(pending) > max(_BATCHES_AHEAD, self._scheduler.size):
+                yield _results(*pending.popleft())
+        while pending:
+            yield _results(*pending.popleft())
+
+    def results(self, cases: Iterable[Case]) -> list[Result]:
+        return [result for batch in self.evaluate(cases) for result in batch]
+
+    def ask(self, requests: Mapping[str, Sequence[Request]]) -> dict[str, list[Answers]]:
+        """Put requests to parsers by spec, ahead of whatever `evaluate` has queued."""
+        futures = {
+            spec: self._scheduler.submit(self._pools[spec], listed, urgent=True)
+            for spec, listed in requests.items()
+        }
+        return {spec: future.result() for spec, future in futures.items()}
+
+    def warnings(self) -> list[str]:
+        found = []
+        for spec, pool in self._pools.items():
+            if faults := [fault for worker in pool.workers for fault in worker.passing_faults]:
+                found.append(
+                    f"{spec} failed {counted(len(faults), 'time')} ({faults[0]}), then answered "
+                    "the same queries when they were asked one at a time. Those answers are shown."
+                )
+        return found
+
+
+def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    batch: list[Case] = []
+    queries = size = 0
+    for case in cases:
+        batch.append(case)
+        queries += len(case.queries)
+        size += len(case.body)
+        if queries >= _QUERIES_PER_BATCH or size >= _BYTES_PER_BATCH:
+            yield batch
+            batch, queries, size = [], 0, 0
+    if batch:
+        yield batch
+
+
+def _results(cases: list[Case], futures: list[Future[list[Answers]]]) -> list[Result]:
+    by_case = zip(*(future.result() for future in futures), strict=True)
+    return [Result(case, answers) for case, answers in zip(cases, by_case, strict=True)]

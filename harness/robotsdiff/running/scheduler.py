@@ -1,0 +1,85 @@
+"""Keeps the cores busy with whichever parsers have work, and no busier.
+
+Time limits are wall-clock, so more workers than cores would time honest parsers out.
+"""
+
+import os
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from robotsdiff.model import Answers
+from robotsdiff.parsers.pool import Pool
+from robotsdiff.parsers.protocol import Request
+
+# Past this the parent cannot feed them.
+_MOST_BUSY_WORKERS = 12
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+class _Job(NamedTuple):
+    pool: Pool
+    requests: Sequence[Request]
+    future: Future[list[Answers]]
+
+
+class Scheduler:
+    def __init__(self, cores: int | None = None) -> None:
+        self._waiting: list[_Job] = []
+        self._changed = threading.Condition()
+        self._closed = False
+        # One spare, to cover the moments when a worker waits for us.
+        self.size = min((cores or usable_cores()) + 1, _MOST_BUSY_WORKERS)
+        self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self.size)]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(
+        self, pool: Pool, requests: Sequence[Request], urgent: bool = False
+    ) -> Future[list[Answers]]:
+        job = _Job(pool, requests, Future())
+        with self._changed:
+            self._waiting.insert(0 if urgent else len(self._waiting), job)
+            self._changed.notify()
+        return job.future
+
+    def _ready(self) -> int | None:
+        return next((n for n, job in enumerate(self._waiting) if job.pool.has_room), None)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                while not self._closed and (ready := self._ready()) is None:
+                    self._changed.wait()
+                if self._closed or ready is None:
+                    return
+                job = self._waiting.pop(ready)
+                worker = job.pool.borrow()
+            try:
+                answers: list[Answers] | Exception = worker.evaluate(job.requests)
+            except Exception as error:
+                answers = error
+            with self._changed:
+                job.pool.give_back(worker)
+                self._changed.notify()
+            if isinstance(answers, Exception):
+                job.future.set_exception(answers)
+            else:
+                job.future.set_result(answers)
+
+    def close(self, pools: Sequence[Pool]) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+        workers = [worker for pool in pools for worker in pool.workers]
+        for worker in workers:
+            worker.abandon()
+        for thread in self._threads:
+            thread.join()
+        for worker in workers:
+            worker.stop()

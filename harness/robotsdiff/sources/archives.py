@@ -1,0 +1,123 @@
+"""The members of zip and tar archives. Nothing is unpacked to disk, so names are only labels."""
+
+import bz2
+import gzip
+import lzma
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from typing import IO, Any, Literal
+
+from robotsdiff import limits
+from robotsdiff.errors import InputError, LimitError
+from robotsdiff.files import read_capped
+from robotsdiff.model import Skipped
+
+Container = Literal["zip", "tar", "warc"]
+Member = tuple[str, bytes] | Skipped
+
+DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError)
+_ARCHIVE_DAMAGE = (*DAMAGE, tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+_ENDINGS: dict[Container, tuple[str, ...]] = {
+    "tar": (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"),
+    "warc": (".warc", ".warc.gz"),
+}
+
+
+def _decompressed(stream: IO[bytes]) -> Any:
+    start = stream.read(8)
+    stream.seek(0)
+    module = next((m for magic, m in _COMPRESSIONS.items() if start.startswith(magic)), None)
+    return module.open(stream) if module else stream
+
+
+def container_kind(stream: IO[bytes], name: str) -> Container | None:
+    """Told by content first: `.zip` is also a top-level domain, and files are named by host."""
+    try:
+        start = _decompressed(stream).read(512)
+    except DAMAGE:
+        start = b""
+    stream.seek(0)
+    if start.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "zip"
+    if start.startswith(b"WARC/"):
+        return "warc"
+    if start[257:262] == b"ustar" and b"\0" in start:
+        return "tar"
+    return next((kind for kind, ends in _ENDINGS.items() if name.lower().endswith(ends)), None)
+
+
+def members(stream: IO[bytes], kind: Container, source: str) -> Iterator[Member]:
+    try:
+        yield from (_zip_members if kind == "zip" else _tar_members)(stream, source)
+    except _ARCHIVE_DAMAGE as error:
+        raise InputError(f"{source}: a damaged {kind} archive ({error}). Make it again.") from None
+
+
+def _check_totals(size: int, count: int, source: str) -> None:
+    if size > limits.ARCHIVE_BYTES or count > limits.ARCHIVE_MEMBERS:
+        raise LimitError(
+            f"{source}: unpacks to more than the limit of {limits.ARCHIVE_BYTES // limits.MIB} MiB "
+            f"or {limits.ARCHIVE_MEMBERS:,} files. Split it, or unpack it and give the folder."
+        )
+
+
+def _too_large(name: str) -> Skipped:
+    return Skipped(name, f"larger than the limit of {limits.BODY_BYTES // limits.MIB} MiB")
+
+
+def _zip_members(stream: IO[bytes], source: str) -> Iterator[Member]:
+    with zipfile.ZipFile(stream) as archive:
+        files = [member for member in archive.infolist() if not member.filename.endswith("/")]
+        _check_totals(sum(member.file_size for member in files), len(files), source)
+        for member in sorted(files, key=lambda member: member.filename):
+            name = f"{source}/{member.filename}"
+            if member.file_size > limits.BODY_BYTES:
+                yield _too_large(name)
+            elif member.external_attr >> 28 == 0xA:
+                yield Skipped(name, "not a regular file")
+            elif member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                # zipfile inflates the other methods without bound, whatever size is declared.
+                yield Skipped(name, "compressed with a method other than deflate")
+            else:
+                try:
+                    with archive.open(member) as content:
+                        yield name, read_capped(content, name, limits.BODY_BYTES)
+                except _ARCHIVE_DAMAGE as error:
+                    yield Skipped(name, f"cannot be unpacked: {error}")
+
+
+class _ModestReads:
+    """tarfile reads a member's long name in one piece, however long the header says it is."""
+
+    def __init__(self, stream: IO[bytes], source: str) -> None:
+        self._stream, self._source = stream, source
+        self.seek, self.tell = stream.seek, stream.tell
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= limits.BODY_BYTES:
+            raise tarfile.ReadError(f"a header of over {limits.BODY_BYTES // limits.MIB} MiB")
+        _check_totals(self.tell(), 0, self._source)
+        return self._stream.read(size)
+
+
+def _tar_members(stream: IO[bytes], source: str) -> Iterator[Member]:
+    plain: Any = _ModestReads(_decompressed(stream), source)
+    size = count = 0
+    with tarfile.open(fileobj=plain, mode="r:") as archive:
+        for member in archive:
+            size, count = size + member.size, count + 1
+            _check_totals(size, count, source)
+            name = f"{source}/{member.name.removeprefix('./')}"
+            if member.size > limits.BODY_BYTES:
+                yield _too_large(name)
+            elif member.isfile() and (content := archive.extractfile(member)):
+                yield name, read_capped(content, name, limits.BODY_BYTES)
+            elif not member.isdir():
+                yield Skipped(name, "not a regular file")
+        # tarfile stops without a word at a cut or damaged header. A whole archive ends in zeros.
+        plain.seek(archive.offset)
+        if plain.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise tarfile.ReadError("it ends early")

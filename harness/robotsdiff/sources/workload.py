@@ -1,0 +1,141 @@
+"""Sources, read through once and ready to run: selected, counted, identical bodies merged."""
+
+import hashlib
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct, structs
+
+from robotsdiff.errors import CannotEvaluateError, InputError
+from robotsdiff.model import Case, Query, Skipped
+from robotsdiff.sources.probes import ProbeOptions
+from robotsdiff.sources.real_files import RealFile, probed_case
+from robotsdiff.sources.walk import Item, walk
+
+
+class Selection(Struct, frozen=True):
+    families: tuple[str, ...] = ()
+    id_patterns: tuple[str, ...] = ()
+
+    def admits(self, case_id: str, family: str | None) -> bool:
+        if self.families and family not in self.families:
+            return False
+        names = (case_id, case_id.rpartition("/")[2])
+        return not self.id_patterns or any(
+            fnmatchcase(name, pattern) for pattern in self.id_patterns for name in names
+        )
+
+
+class Inputs(Struct, frozen=True):
+    sources: tuple[str, ...]
+    selection: Selection = Selection()
+    probes: ProbeOptions = ProbeOptions()
+    # Name files relative to this folder, so that a baseline reads the same from anywhere.
+    relative_to: Path | None = None
+
+    def label(self, source: str) -> str:
+        is_path = self.relative_to is not None and os.path.exists(source)
+        return os.path.relpath(source, self.relative_to) if is_path else source
+
+    def items(self) -> Iterator[Item]:
+        for source in dict.fromkeys(self.sources):
+            relabel = self.relative_to is not None and os.path.exists(source)
+            for item in walk(source):
+                if relabel and not isinstance(item, Query) and "://" not in item.source:
+                    item = structs.replace(
+                        item, source=os.path.relpath(item.source, self.relative_to)
+                    )
+                if isinstance(item, Case) and not self.selection.admits(item.id, item.family):
+                    continue
+                if isinstance(item, RealFile) and not self.selection.admits(item.source, None):
+                    continue
+                yield item
+
+
+class Workload:
+    """A context manager. Bodies wait in a temporary file, so that a large folder costs no memory."""
+
+    def __init__(self, items: Iterable[Item], probes: ProbeOptions) -> None:
+        self.skipped: list[Skipped] = []
+        self._written: dict[str, Case] = {}
+        self._rows: list[Query] = []
+        # Each distinct body's size and sources, in the order in which they were spooled.
+        self._bodies: dict[bytes, tuple[int, list[str]]] = {}
+        self._names: Counter[str] = Counter()
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            for item in items:
+                self._add(item)
+            self._spool.flush()
+        except OSError as error:
+            raise CannotEvaluateError(
+                f"{tempfile.gettempdir()}: {error.strerror}. Free some space, or set TMPDIR."
+            ) from None
+        if self._rows and not self._bodies:
+            raise InputError("a matrix holds queries only. Give a robots.txt as another SOURCE.")
+        self.probes = structs.replace(probes, queries=(*probes.queries, *self._rows))
+
+    @classmethod
+    def of(cls, inputs: Inputs) -> "Workload":
+        return cls(inputs.items(), inputs.probes)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._spool.close()
+
+    def __len__(self) -> int:
+        return len(self._written) + len(self._bodies)
+
+    def _add(self, item: Item) -> None:
+        if isinstance(item, Skipped):
+            self.skipped.append(item)
+        elif isinstance(item, Query):
+            self._rows.append(item)
+        elif isinstance(item, RealFile):
+            self._add_file(item)
+        else:
+            first = self._written.setdefault(item.id, item)
+            if (first.body, first.queries) != (item.body, item.queries):
+                raise InputError(
+                    f"{item.source}: the id `{item.id}` is also in {first.source}. Rename one."
+                )
+
+    def _add_file(self, file: RealFile) -> None:
+        digest = hashlib.sha256(file.body).digest()[:16]
+        if digest not in self._bodies:
+            self._spool.write(file.body)
+            self._bodies[digest] = (len(file.body), [])
+        sources = self._bodies[digest][1]
+        self._names[file.source] += 1
+        if (times := self._names[file.source]) == 1:
+            sources.append(file.source)
+        elif file.source not in sources:
+            # One name with two bodies, as when a host was captured twice.
+            sources.append(f"{file.source} ({times})")
+
+    def cases(self) -> Iterator[Case]:
+        yield from self._written.values()
+        self._spool.seek(0)
+        for size, sources in self._bodies.values():
+            file = RealFile(sources[0], self._spool.read(size), tuple(sources[1:]))
+            yield probed_case(file, self.probes)
+
+    def require_cases(self) -> None:
+        if not len(self):
+            raise _nothing_to_run(self.skipped)
+
+
+def _nothing_to_run(skipped: Sequence[Skipped]) -> InputError | CannotEvaluateError:
+    if malformed := next((entry for entry in skipped if entry.malformed), None):
+        return InputError(f"{malformed.source}: {malformed.reason}")
+    first = f" ({skipped[0].source}: {skipped[0].reason})" if skipped else ""
+    return CannotEvaluateError(
+        f"nothing ran: no case was found{first}. Check the sources and filters."
+    )

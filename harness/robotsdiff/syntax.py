@@ -1,0 +1,126 @@
+"""A lenient reading of a robots.txt, for making probes and repairs.
+
+It sees what any parser might see, misspelt keys included. It is never a column in a table.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Literal
+
+from msgspec import Struct
+
+Key = Literal[
+    "user-agent", "allow", "disallow", "crawl-delay", "sitemap", "other", "junk", "comment", "blank"
+]
+
+_SPELLINGS: dict[Key, re.Pattern[bytes]] = {
+    "user-agent": re.compile(rb"user[\s_-]*agent"),
+    "disallow": re.compile(rb"dis+a?l+[oa]w|diasllow|dis-allow"),
+    "allow": re.compile(rb"al+ow"),
+    "crawl-delay": re.compile(rb"crawl[\s_-]*delay"),
+    "sitemap": re.compile(rb"site[\s_-]*map"),
+}
+_RECORD_NAME = re.compile(rb"[a-z][\w -]{0,40}")
+_WITHOUT_COLON = re.compile(rb"(user[ \t]agent|[\w-]+)[ \t]+(\S.*)", re.IGNORECASE)
+_NOT_ASCII = bytes([*range(0x21), *range(0x7F, 0x100)])
+_TOKEN = re.compile(r"[A-Za-z_-]*")
+
+
+class Line(Struct, frozen=True, gc=False):
+    # With its line end.
+    raw: bytes
+    key: Key
+    # The key as written.
+    name: bytes = b""
+    value: bytes = b""
+    has_colon: bool = True
+
+    @property
+    def is_rule(self) -> bool:
+        return self.key == "disallow" or self.key == "allow"
+
+    @property
+    def agent(self) -> str:
+        return self.value.decode("utf-8", "replace")
+
+
+class Group(Struct):
+    """Positions in the list of lines."""
+
+    agents: list[int]
+    rules: list[int]
+
+
+@lru_cache(maxsize=1024)
+def _key_of(name: bytes) -> Key:
+    name = name.strip(_NOT_ASCII).lower()
+    for key, spelling in _SPELLINGS.items():
+        if spelling.match(name):
+            return key
+    return "other" if _RECORD_NAME.fullmatch(name) else "junk"
+
+
+def read_line(raw: bytes) -> Line:
+    content = raw.partition(b"#")[0].strip()
+    if not content:
+        return Line(raw, "comment" if b"#" in raw else "blank")
+    name, colon, value = content.partition(b":")
+    if not colon or b"/" in name:
+        words = _WITHOUT_COLON.fullmatch(content.lstrip(_NOT_ASCII))
+        key = _key_of(words[1][:60]) if words else "junk"
+        if words and key in _SPELLINGS:
+            return Line(raw, key, words[1], words[2], has_colon=False)
+        return Line(raw, "junk")
+    return Line(raw, _key_of(name[:60]), name.rstrip(), value.strip())
+
+
+def product_token(agent: str) -> str:
+    """The leading letters, `_` and `-`: all that RFC 9309 allows in a crawler's name."""
+    match = _TOKEN.match(agent)
+    return match[0] if match else ""
+
+
+def is_star(agent: str) -> bool:
+    return agent.split()[:1] == ["*"]
+
+
+class Reading:
+    def __init__(self, body: bytes, lines: Sequence[Line] | None = None) -> None:
+        self.body = body
+        self.lines = lines or [read_line(raw) for raw in body.splitlines(keepends=True)]
+
+    @classmethod
+    def of(cls, lines: Sequence[Line]) -> "Reading":
+        return cls(b"".join([line.raw for line in lines]), lines)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        groups: list[Group] = []
+        for position, line in enumerate(self.lines):
+            if line.key == "user-agent":
+                if not groups or groups[-1].rules:
+                    groups.append(Group([], []))
+                groups[-1].agents.append(position)
+            elif groups and line.is_rule:
+                groups[-1].rules.append(position)
+        return groups
+
+    @cached_property
+    def _groups_by_name(self) -> dict[str, list[Group]]:
+        named: dict[str, list[Group]] = {}
+        for group in self.groups:
+            agents = [self.lines[position].agent.lower() for position in group.agents]
+            names = {"*" if is_star(agent) else product_token(agent) for agent in agents}
+            for name in (names | {agent.partition("/")[0] for agent in agents}) - {""}:
+                named.setdefault(name, []).append(group)
+        return named
+
+    def groups_naming(self, agent: str) -> list[Group]:
+        return self._groups_by_name.get(agent.lower(), [])
+
+    def groups_for(self, agent: str) -> list[Group]:
+        return self.groups_naming(agent) or self.groups_naming("*")
+
+    def rules_for(self, agent: str) -> list[Line]:
+        return [self.lines[rule] for group in self.groups_for(agent) for rule in group.rules]

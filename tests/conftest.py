@@ -1,0 +1,59 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import Cli, lacking
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real command in an empty folder. Docker is hidden unless `docker` is used too."""
+    return Cli(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def test_data():
+    folder = os.environ.get("ROBOTSDIFF_TEST_DATA")
+    if not folder:
+        lacking("ROBOTSDIFF_TEST_DATA is not set")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def engine():
+    from robotsdiff.errors import UnavailableError
+    from robotsdiff.parsers.containers import connect
+
+    try:
+        return connect()
+    except UnavailableError:
+        lacking("no Docker engine answers")
+
+
+@pytest.fixture
+def docker(engine, cli):
+    cli.environment["DOCKER_HOST"] = os.environ.get("DOCKER_HOST", "unix:///var/run/docker.sock")
+    return engine
+
+
+@pytest.fixture(scope="session")
+def node():
+    return shutil.which("npm") or lacking("Node.js and npm are not on PATH")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None) or lacking("Chromium is not on PATH")
