@@ -37,4 +37,5 @@ def robots_case(request: pytest.FixtureRequest, _robotsdiff_parsers: "Parsers") 
     """One case of the robots.txt corpus. Call `robots_case.check(parser)`."""
     from robotsdiff.pytest_corpus import RobotsCase
 
-    return RobotsCase(*request.param, _robotsdiff_parsers)
+    case, score_by = request.param
+    return RobotsCase(case, score_by, _robotsdiff_parsers)
