@@ -63,7 +63,7 @@ class Cli:
         )
 
     def __call__(self, *arguments, code=0, stdin=b"", **options):
-        """Run to the end and assert the exit code (None for any), and that there is no traceback."""
+        """Run to the end. Asserts the exit code (None for any), and that nothing raised."""
         with self.start(*arguments, **options) as process:
             try:
                 out, err = process.communicate(stdin, timeout=600)

@@ -45,7 +45,8 @@ def evaluate(
     config = load_config()
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
     inputs = Inputs(
-        tuple(map(os.fspath, listed)) or default_sources(config), probes=probe_options(config)
+        tuple(os.fspath(source) for source in listed) or default_sources(config),
+        probes=probe_options(config),
     )
     # A program would not notice a missing column, so here every parser is required.
     typed = [parsers] if isinstance(parsers, str) else list(parsers)

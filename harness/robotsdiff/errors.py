@@ -33,3 +33,9 @@ class UnavailableError(CannotEvaluateError):
 
     def __str__(self) -> str:
         return f"{self.reason}\n{self.fix}"
+
+
+class NotInstalledError(UnavailableError):
+    """A listing met a parser that it would have had to install. The reason is its version."""
+
+    FIX = "Parsers install on first use, or now with `robotsdiff parsers --install [SPEC]`."

@@ -24,6 +24,7 @@ _SPELLINGS: dict[Key, re.Pattern[bytes]] = {
 _RECORD_NAME = re.compile(rb"[a-z][\w -]{0,40}")
 _WITHOUT_COLON = re.compile(rb"(user[ \t]agent|[\w-]+)[ \t]+(\S.*)", re.IGNORECASE)
 _NOT_ASCII = bytes([*range(0x21), *range(0x7F, 0x100)])
+_IN_FULL_HEADER = re.compile(r"compatible; *([A-Za-z_-]+)")
 _TOKEN = re.compile(r"[A-Za-z_-]*")
 
 
@@ -79,6 +80,12 @@ def product_token(agent: str) -> str:
     """The leading letters, `_` and `-`: all that RFC 9309 allows in a crawler's name."""
     match = _TOKEN.match(agent)
     return match[0] if match else ""
+
+
+def crawler_name(agent: str) -> str:
+    """The product token in what a crawler sends as its User-Agent header."""
+    in_comment = _IN_FULL_HEADER.search(agent)
+    return product_token(in_comment[1] if in_comment else agent)
 
 
 def is_star(agent: str) -> bool:

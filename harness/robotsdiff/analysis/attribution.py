@@ -1,7 +1,6 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from msgspec import structs
 
@@ -14,18 +13,19 @@ from robotsdiff.analysis.experiments import (
     conduct,
     together,
     try_queries,
-    try_query,
 )
-from robotsdiff.analysis.witnesses import Specimen, find_witness
-from robotsdiff.model import UNEXPLAINED, Change
+from robotsdiff.analysis.witnesses import Search, Specimen, oddness
+from robotsdiff.model import UNEXPLAINED, Cause
 from robotsdiff.parsers.protocol import Request
-from robotsdiff.running.records import Header, Result, Witness
+from robotsdiff.running.records import Header, Result, Way, Witness
 from robotsdiff.running.runner import Runner
 from robotsdiff.text import counted
 
 JUDGE = "rfc9309"
 _LARGEST_BODY = 4 * limits.MIB
-_SPECIMENS_PER_WITNESS = 3
+_SPECIMENS_PER_WAY = 8
+_SPECIMENS_TRIED = 3
+_Rank = tuple[int, int, int, int]
 
 # For a recorded parser that no longer runs: the running ones that may answer as it did.
 StandIns = Callable[[int], Sequence[tuple[str, str]]]
@@ -37,7 +37,9 @@ class Attribution:
         self._header = header
         self._stand_ins = stand_ins
         self._diagnoser = Diagnoser()
-        self._specimens: dict[tuple[str, int, Change], list[tuple[Any, Specimen, str]]] = {}
+        self._specimens: dict[Way, list[tuple[_Rank, Specimen]]] = {}
+        # Queries whose own witness is wanted, by position. For a run of one case.
+        self.preferred: Sequence[int] = ()
         self._attributed = 0
         self._too_large = 0
         self.by_shape_alone = 0
@@ -55,23 +57,16 @@ class Attribution:
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
         return self._judged(results) if self._header.is_comparison else results
 
-    def _disagreements(
-        self, result: Result, pair: int
-    ) -> Iterator[tuple[int, Change, Disagreement]]:
-        first, second = (result.answers[column] for column in self._header.pairs[pair])
-        for position, change in result.differences(self._header, pair):
-            yield (
-                position,
-                change,
-                Disagreement(result.case.queries[position], (first[position], second[position])),
-            )
+    def _disagreement(self, result: Result, pair: int, position: int) -> Disagreement:
+        first, second = self._header.pairs[pair]
+        split = result.answers[first][position], result.answers[second][position]
+        return Disagreement(result.case.queries[position], split)
 
     def _diagnose(self, result: Result) -> Experiment[dict[int, dict[int, str]]]:
-        by_pair = {
-            pair: found
-            for pair in range(len(self._header.pairs))
-            if (found := {position: d for position, _, d in self._disagreements(result, pair)})
-        }
+        by_pair = {}
+        for pair in range(len(self._header.pairs)):
+            if positions := [position for position, _ in result.differences(self._header, pair)]:
+                by_pair[pair] = {n: self._disagreement(result, pair, n) for n in positions}
         if not by_pair:
             return {}
         if len(result.case.body) > _LARGEST_BODY:
@@ -126,54 +121,43 @@ class Attribution:
         return results
 
     def consider(self, result: Result) -> None:
-        """Keep the plainest few specimens of each cause, for its witness."""
+        """Keep the plainest few specimens of each way, for its witness."""
         case = result.case
         for pair, causes in result.causes.items():
             self._attributed += len(causes)
-            seen = set()
-            for position, change, found in self._disagreements(result, pair):
-                key = (causes[position], pair, change)
-                if key in seen:
-                    continue
-                seen.add(key)
-                rank = (
-                    not found.query.own,
-                    len(case.body) // 2000,
-                    len(found.query.url),
-                    len(case.body),
-                )
-                kept = self._specimens.setdefault(key, [])
-                if len(kept) < _SPECIMENS_PER_WITNESS or rank < kept[-1][0]:
-                    specimen = Specimen(Pair("", "", case.timeout), key[0], case.body, found)
-                    kept.append((rank, specimen, case.id))
+            best: dict[Way, tuple[_Rank, int]] = {}
+            for position, change in result.differences(self._header, pair):
+                query, way = case.queries[position], (causes[position], pair, change)
+                urgency = 0 if position in self.preferred else 1 if query.own else 2
+                ranked = (urgency, len(case.body) // 2000, len(query.url), len(case.body)), position
+                if way not in best or ranked < best[way]:
+                    best[way] = ranked
+            for way, (rank, position) in best.items():
+                kept = self._specimens.setdefault(way, [])
+                if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
+                    found = self._disagreement(result, pair, position)
+                    kept.append((rank, Specimen(case.id, case.body, found, case.timeout)))
                     kept.sort(key=lambda entry: entry[0])
-                    del kept[_SPECIMENS_PER_WITNESS:]
+                    del kept[_SPECIMENS_PER_WAY:]
 
-    def _witness(self, cause: str, pair: int, change: Change) -> Experiment[Witness | None]:
-        for _, specimen, source in self._specimens[cause, pair, change]:
-            if len(specimen.body) > _LARGEST_BODY:
-                continue
-            for running in self._pairs(pair, specimen.pair.timeout):
-                found = yield from find_witness(specimen._replace(pair=running))
-                if found is None:
-                    continue
-                body, query = found
-                split = specimen.disagreement.split
-                if query.kind != "access":
-                    split = yield from try_query(running, body, query)
-                if split[0] != split[1]:
+    def _witness(self, way: Way) -> Experiment[Witness | None]:
+        cause, pair, change = way
+        usable = [entry for entry in self._specimens[way] if len(entry[1].body) <= _LARGEST_BODY]
+        usable.sort(key=lambda entry: (entry[0][:2], oddness(entry[1])))
+        for _, specimen in usable[:_SPECIMENS_TRIED]:
+            for running in self._pairs(pair, specimen.timeout):
+                if found := (yield from Search(running, cause, specimen).witness()):
+                    body, query, split = found
                     outcomes = dict(zip(running[:2], split, strict=True))
-                    return Witness(cause, pair, change, body, query, outcomes, source)
+                    return Witness(cause, pair, change, body, query, outcomes, specimen.source)
         return None
 
-    def footer_fields(self) -> dict[str, Any]:
-        witnesses = conduct(
-            self._runner, together([self._witness(*key) for key in self._specimens])
-        )
-        return {
-            "causes": {cause: CAUSES[cause] for cause, _, _ in sorted(self._specimens)},
-            "witnesses": tuple(witness for witness in witnesses if witness),
-        }
+    def witnesses(self, leave_out: Container[Way] = ()) -> tuple[Witness, ...]:
+        searches = [self._witness(way) for way in sorted(self._specimens) if way not in leave_out]
+        return tuple(filter(None, conduct(self._runner, together(searches))))
+
+    def causes(self) -> dict[str, Cause]:
+        return {cause: CAUSES[cause] for cause, _, _ in sorted(self._specimens)}
 
     def notes(self) -> Iterator[str]:
         if self.by_shape_alone:

@@ -274,9 +274,14 @@ _BY_FAMILY: dict[str, dict[str, tuple[str, str, str]]] = {
     },
     "size-limits": {
         "file-size": (
-            "Many bytes or rules come before the deciding line.",
+            "Many bytes come before the deciding line.",
             "2.5",
             "A parser must read at least 500 KiB.",
+        ),
+        "many-rules": (
+            "The answer depends on how many rules the group has.",
+            "2.5",
+            "The only limit allowed is on size.",
         ),
         "long-line": ("A rule or URL is very long.", "2.5", "No limit is set on a line."),
     },

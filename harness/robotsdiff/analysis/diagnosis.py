@@ -145,7 +145,7 @@ class Diagnoser:
             causes[number] = self._by_shape[key]
             self.by_shape_alone += number not in new and causes[number] is not None
 
-        by_agent = defaultdict(dict)  # type: dict[str, dict[int, Disagreement]]
+        by_agent: dict[str, dict[int, Disagreement]] = defaultdict(dict)
         for number, disagreement in enumerate(found):
             if causes[number] is None:
                 by_agent[disagreement.query.agent][number] = disagreement
@@ -227,6 +227,18 @@ def _search_rules(
         ]
     )
     causes = {number: cause for number, cause in zip(left, tried, strict=True) if cause}
+    unnamed = [
+        (n, d, core) for (n, d), core in zip(left.items(), cores, strict=True) if n not in causes
+    ]
+    for by_size in (
+        yield from together(
+            [
+                _kept_at_full_size(pair, reading, Reading(plain_body(core)), DEFAULT_AGENT, {n: d})
+                for n, d, core in unnamed
+            ]
+        )
+    ):
+        causes |= dict.fromkeys(by_size, "file-size")
     for _ in range(_SEARCHES_PER_GROUP):
         left = {number: d for number, d in left.items() if number not in causes}
         if not left:
@@ -234,8 +246,7 @@ def _search_rules(
         number, (query, split) = next(iter(left.items()))
         culprits = yield from _fewest_rules(pair, rules_of(lines), query.url, split)
         if len(culprits) > _MOST_NEAR_RULES:
-            # Only a limit takes that many rules to show, and it cuts off the others' rules too.
-            return causes | dict.fromkeys(left, "file-size")
+            return causes | dict.fromkeys(left, "many-rules")
         named = yield from together(
             [diagnose_rules(pair, culprits, d.query.url, d.split) for d in left.values()]
         )

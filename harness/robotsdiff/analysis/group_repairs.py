@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from robotsdiff.analysis.line_repairs import HARMLESS_RULE, record
 from robotsdiff.model import DEFAULT_AGENT
-from robotsdiff.syntax import Group, Line, Reading, is_star, product_token
+from robotsdiff.syntax import Group, Line, Reading, crawler_name, is_star, product_token
 
 # The file, and the agent to ask as.
 Variant = tuple[Reading, str]
 GroupRepair = Callable[[Reading, str], Iterator[Variant]]
 
-_STRANGER = "zzz"
-_IN_FULL_HEADER = re.compile(r"compatible; *([A-Za-z_-]+)")
+_STRANGER = "qjqjq"
 
 
 def _agents(reading: Reading) -> set[str]:
@@ -45,16 +44,15 @@ def _others(reading: Reading, groups: Sequence[Group]) -> list[Group]:
 def _agent_not_a_token(reading: Reading, agent: str) -> Iterator[Variant]:
     if agent and product_token(agent) == agent:
         return
-    in_header = _IN_FULL_HEADER.search(agent)
     letters = re.sub("[^A-Za-z_-]", "z", agent.partition("/")[0]) or "z"
-    token = in_header[1] if in_header else letters
+    token = crawler_name(agent) if "compatible;" in agent else letters
     same = [
         name
         for name in _agents(reading)
         if name.lower().partition("/")[0] == agent.lower().partition("/")[0]
     ]
     yield _renamed(reading, dict.fromkeys(same, token)), token
-    yield reading, "yyy"
+    yield reading, "vwvwv"
 
 
 def _agent_line_not_a_token(reading: Reading, agent: str) -> Iterator[Variant]:

@@ -176,7 +176,7 @@ def _empty_agent(reading: Reading) -> Iterator[Reading]:
     return _mended(
         reading,
         lambda line: line.key == "user-agent" and not line.value,
-        lambda _: b"User-agent: zzz\n",
+        lambda _: b"User-agent: qjqjq\n",
     )
 
 

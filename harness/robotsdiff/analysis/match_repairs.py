@@ -70,10 +70,10 @@ def _lower_case(pattern: bytes, path: bytes) -> Match:
 
 
 def _without_empty_query(pattern: bytes, path: bytes) -> Match:
+    if re.search(rb"\?\**\$?$", pattern) and not matches(pattern, path):
+        return re.sub(rb"\?(\**\$?)$", rb"?q\1", pattern), path + b"q" * path.endswith(b"?")
     if path.endswith(b"?"):
         return re.sub(rb"\?\$$", b"?q$", pattern), path + b"q"
-    if re.search(rb"\?\**\$?$", pattern) and not matches(pattern, path):
-        return re.sub(rb"\?(\**\$?)$", rb"?q\1", pattern), path
     if pattern.endswith(b"?") and (end := match_end(pattern, path)):
         return pattern + b"q", path[:end] + b"q" + path[end:]
     return pattern, path
@@ -109,7 +109,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
     (
         "robots-txt-itself",
         lambda rule, path: (
-            _in_both(rb"(?<=obots\.t)xt", b"xu")(rule, path)
+            _in_both(rb"robots", b"robotz")(rule, path)
             if path.startswith(b"/robots.txt")
             else (rule, path)
         ),

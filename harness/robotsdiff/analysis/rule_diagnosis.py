@@ -86,13 +86,13 @@ def _rank_repairs(
         yield "unrelated-rule", applying, path
     if not applying:
         return
-    longest_first = sorted(applying, key=lambda rule: (-len(rule[1]), rule[0]))
-    yield "rule-order", longest_first, path
-    yield "rule-order", longest_first[::-1], path
     lengths = sorted({len(pattern) for _, pattern in applying})
-    plain = [(key, b"/a" + b"a" * lengths.index(len(pattern))) for key, pattern in longest_first]
-    path = plain[0][1] + b"a"
-    yield "rule-length", plain[::-1], path
+    plain = [(key, b"/a" + b"a" * lengths.index(len(pattern))) for key, pattern in applying]
+    path = b"/a" + b"a" * len(lengths)
+    yield "rule-length", plain, path
+    plain = sorted(plain, key=lambda rule: (-len(rule[1]), rule[0]))
+    yield "rule-order", plain, path
+    yield "rule-order", plain[::-1], path
     untied = [plain[0], *(rule for rule in plain if rule[1] != plain[0][1])]
     yield "equal-length-rules", untied[::-1], path
     yield "overlapping-rules", plain[:1], path

@@ -1,93 +1,118 @@
 """Shrinks a disagreement to a witness that has the same cause, and runs it once more."""
 
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from robotsdiff.analysis.diagnosis import Diagnoser, Disagreement, File, plain_cause
-from robotsdiff.analysis.experiments import Experiment, Pair, try_query
+from robotsdiff.analysis.experiments import Experiment, Pair, Split, try_query
 from robotsdiff.analysis.rule_diagnosis import plain_body
 from robotsdiff.analysis.shrinking import shrink
-from robotsdiff.model import DEFAULT_AGENT, Outcome, Query
+from robotsdiff.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, Outcome, Query
+from robotsdiff.syntax import read_line
 
 _TRIES = 200
 _TRIES_IF_IT_CRASHES = 12
 # Each try parses the body again, so a huge one gets fewer.
-_BYTES_TO_PARSE = 8_000_000
+_BYTES_TO_PARSE = 3_000_000
+
+Holds = Callable[[bytes, Query], Experiment[bool]]
 
 
 class Specimen(NamedTuple):
     """A disagreement as it was found."""
 
-    pair: Pair
-    cause: str
+    source: str
     body: bytes
     disagreement: Disagreement
+    timeout: float | None
 
 
-def find_witness(specimen: Specimen) -> Experiment[tuple[bytes, Query] | None]:
-    """None if the disagreement does not happen again."""
-    pair, cause, body, (asked, split) = specimen
-    query = Query(asked.agent, asked.url, asked.kind)
+def oddness(specimen: Specimen) -> tuple[int, ...]:
+    """Lower for one that will shrink to something a person might have written."""
+    if len(specimen.body) > _BYTES_TO_PARSE // 100:
+        return (len(specimen.body),)
+    patterns = [pattern for _, pattern in File(specimen.body).core(specimen.disagreement.query)[0]]
+    marks = sum(
+        len(re.findall(rb"[^A-Za-z/]", pattern)) + 3 * (pattern[:1] != b"/") for pattern in patterns
+    )
+    return len(patterns), marks, sum(map(len, patterns))
 
-    def splits(body: bytes, query: Query) -> Experiment[bool]:
-        return (yield from try_query(pair, body, query)) == split
 
-    def has_cause(body: bytes, query: Query) -> Experiment[bool]:
-        if plain_cause(specimen.disagreement):
-            return True
-        # A new Diagnoser, so that nothing is taken on trust from other rules of the same shape.
-        found = yield from Diagnoser().diagnose(pair, File(body), [Disagreement(query, split)])
-        return found == [cause]
+class Search:
+    """One specimen's way to its witness."""
 
-    def shows_cause(body: bytes, query: Query) -> Experiment[bool]:
-        return (yield from splits(body, query)) and (yield from has_cause(body, query))
+    def __init__(self, pair: Pair, cause: str, specimen: Specimen) -> None:
+        self._pair, self._cause, self._specimen = pair, cause, specimen
+        self._split = specimen.disagreement.split
+        self._parsed = 0
 
-    if Outcome.TIMEOUT in split:
-        # Every try that succeeds costs the whole time limit, so there is one.
+    def witness(self) -> Experiment[tuple[bytes, Query, Split] | None]:
+        """None if the disagreement does not happen again."""
+        body, asked = self._specimen.body, self._specimen.disagreement.query
+        query = Query(asked.agent, asked.url, asked.kind)
         core = plain_body(File(body).core(query)[0])
-        shrinks = len(core) < len(body) and (yield from splits(core, query))
+        if Outcome.TIMEOUT in self._split:
+            # Every try that succeeds costs the whole time limit, so there is no search.
+            candidates = [core, body] if len(core) < len(body) else [body]
+        else:
+            if query.kind == "access" and (
+                yield from self._shows_cause(core, Query(DEFAULT_AGENT, query.url))
+            ):
+                body, query = core, Query(DEFAULT_AGENT, query.url)
+            candidates = [(yield from self._shrunk(body, query))]
+        for candidate in candidates:
+            if self._is_alike(split := (yield from try_query(self._pair, candidate, query)), query):
+                return candidate, query, split
+        return None
+
+    def _shrunk(self, body: bytes, query: Query) -> Experiment[bytes]:
+        smallest = yield from self._fewest_lines(body, query, self._splits)
+        if not (yield from self._has_cause(smallest, query)):
+            smallest = yield from self._fewest_lines(body, query, self._shows_cause)
+        tidy = b"".join(line.rstrip() + b"\n" for line in smallest.splitlines())
         return (
-            (core, query)
-            if shrinks
-            else (body, query)
-            if (yield from splits(body, query))
-            else None
+            tidy if tidy != smallest and (yield from self._shows_cause(tidy, query)) else smallest
         )
 
-    if query.kind == "access":
-        core, plain_query = plain_body(File(body).core(query)[0]), Query(DEFAULT_AGENT, query.url)
-        if (yield from shows_cause(core, plain_query)):
-            body, query = core, plain_query
-    if query.kind != "access" and not {"error", "crash"} & {*split}:
-        body = yield from _fewest_lines(body, query, _differs(pair), _TRIES)
-        return body, query
+    def _is_alike(self, split: Split, query: Query) -> bool:
+        if query.kind == "access" or not FAULTS.isdisjoint(self._split):
+            return split == self._split
+        # Lists of sitemaps change as lines go, so for values any difference will do.
+        return split[0] != split[1] and FAULTS.isdisjoint(split)
 
-    tries = _TRIES_IF_IT_CRASHES if Outcome.CRASH in split else _TRIES
-    smallest = yield from _fewest_lines(body, query, splits, tries)
-    if not (yield from has_cause(smallest, query)):
-        smallest = yield from _fewest_lines(body, query, shows_cause, tries)
-    return (smallest, query) if (yield from splits(smallest, query)) else None
+    def _splits(self, body: bytes, query: Query) -> Experiment[bool]:
+        return self._is_alike((yield from try_query(self._pair, body, query)), query)
+
+    def _has_cause(self, body: bytes, query: Query) -> Experiment[bool]:
+        if self._cause == UNEXPLAINED or plain_cause(self._specimen.disagreement):
+            return True
+        # A new Diagnoser, so that nothing is taken on trust from other rules of the same shape.
+        found = yield from Diagnoser().diagnose(
+            self._pair, File(body), [Disagreement(query, self._split)]
+        )
+        return found == [self._cause]
+
+    def _shows_cause(self, body: bytes, query: Query) -> Experiment[bool]:
+        return (yield from self._splits(body, query)) and (yield from self._has_cause(body, query))
+
+    def _fewest_lines(self, body: bytes, query: Query, holds: Holds) -> Experiment[bytes]:
+        lines = body.splitlines(keepends=True)
+        was_grouped = not _starts_with_rule(lines)
+
+        def holds_for(kept: list[bytes]) -> Experiment[bool]:
+            # A rule left without its User-agent line would be a second thing to explain.
+            if self._parsed > _BYTES_TO_PARSE or (was_grouped and _starts_with_rule(kept)):
+                return False
+            candidate = b"".join(kept)
+            self._parsed += len(candidate)
+            return (yield from holds(candidate, query))
+
+        tries = _TRIES_IF_IT_CRASHES if Outcome.CRASH in self._split else _TRIES
+        return b"".join((yield from shrink(lines, holds_for, tries)))
 
 
-def _differs(pair: Pair) -> Callable[[bytes, Query], Experiment[bool]]:
-    """Lists of sitemaps change as lines go, so for values any difference will do."""
-
-    def differs(body: bytes, query: Query) -> Experiment[bool]:
-        first, second = yield from try_query(pair, body, query)
-        return first != second and {first, second}.isdisjoint(("error", "crash", "timeout"))
-
-    return differs
-
-
-def _fewest_lines(
-    body: bytes, query: Query, holds: Callable[[bytes, Query], Experiment[bool]], tries: int
-) -> Experiment[bytes]:
-    parsed = 0
-
-    def holds_for(lines: list[bytes]) -> Experiment[bool]:
-        nonlocal parsed
-        candidate = b"".join(lines)
-        parsed += len(candidate)
-        return parsed < _BYTES_TO_PARSE and (yield from holds(candidate, query))
-
-    return b"".join((yield from shrink(body.splitlines(keepends=True), holds_for, tries)))
+def _starts_with_rule(raws: list[bytes]) -> bool:
+    lines = (line for line in map(read_line, raws) if line.is_rule or line.key == "user-agent")
+    first = next(lines, None)
+    return first is not None and first.is_rule

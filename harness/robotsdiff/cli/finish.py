@@ -4,7 +4,7 @@ import sys
 
 from robotsdiff.analysis import gate
 from robotsdiff.analysis.summary import Summary
-from robotsdiff.cli.options import RunOutput
+from robotsdiff.cli.options import Output, RunOutput
 from robotsdiff.progress import tell
 from robotsdiff.render.common_blocks import alarm_lines
 from robotsdiff.render.document import Report
@@ -14,7 +14,7 @@ from robotsdiff.running.runfile import RunFile
 from robotsdiff.text import visible
 
 
-def print_report(summary: Summary, report: Report, output: RunOutput) -> None:
+def print_report(summary: Summary, report: Report, output: Output) -> None:
     output.print(report)
     if output.format_name not in ("table", "markdown"):
         # A program's reader still has to hear of these.

@@ -19,7 +19,8 @@ def _versions(name: str, bounds: list[str]) -> list[str]:
     entry = CATALOGUE.get(name)
     if entry is None or entry.package is None:
         raise InputError(
-            f"{name} has no releases to install. Compare two of its runtimes with `robotsdiff diff`."
+            f"{name} has no releases to install. Compare two of its runtimes with "
+            "`robotsdiff diff`."
         )
     try:
         wanted = SpecifierSet(",".join(bounds))

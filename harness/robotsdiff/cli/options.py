@@ -92,6 +92,11 @@ reference_option = click.option(
 causes_option = click.option(
     "--causes/--no-causes", default=True, help="Look for the cause of each disagreement."
 )
+corpus_option = click.option(
+    "--corpus",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file that --save adds to. [default: robotsdiff-corpus.toml]",
+)
 score_option = click.option(
     "--score-by",
     type=click.Choice(["rfc9309", "google"], case_sensitive=False),

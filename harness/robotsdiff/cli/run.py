@@ -3,6 +3,7 @@ import click
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import finish
 from robotsdiff.config import Config
+from robotsdiff.extras import require
 from robotsdiff.jobs.evaluate import Plan, evaluate
 from robotsdiff.model import ScoreBy
 from robotsdiff.parsers.specs import choose_specs
@@ -51,6 +52,9 @@ def command(
     specs = choose_specs(typed_specs, config)
     plan = Plan("run", config, specs, inputs, output.folder, score_by, causes, reference)
     if bulk or scheduler or any(map(is_warc, inputs.sources)):
+        require("pyarrow", "bulk", "a bulk run")
+        if scheduler:
+            require("distributed", "dask", "--scheduler")
         from robotsdiff.bulk.job import evaluate_in_shards
 
         return finish(evaluate_in_shards(plan, shard_size, scheduler), output)

@@ -76,7 +76,8 @@ def check(plan: Plan, is_every_parser: bool) -> RunFile:
                 )
         if is_every_parser:
             remarks.warnings += [
-                f"{path} was not checked: its parser is not in the set. Add the parser, or delete the file."
+                f"{path} was not checked: its parser is not in the set. Add the parser, or "
+                "delete the file."
                 for path in sorted(set(folder.glob("*.txt")) - set(paths))
             ]
         header = structs.replace(

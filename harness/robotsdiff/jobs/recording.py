@@ -23,6 +23,7 @@ class Remarks:
     edits: list[CaseEdit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
     fail_on: tuple[str, ...] = ()
     probes: ProbeOptions | None = None
 
@@ -53,6 +54,7 @@ def record_run(
     total: int | None = None,
     remarks: Remarks | None = None,
     attribution: Attribution | None = None,
+    label: str = "Evaluating",
 ) -> RunFile:
     """Write the results, finding their causes on the way if the header says so.
 
@@ -64,7 +66,7 @@ def record_run(
         batches = map(attribution.with_causes, batches) if header.attributed else batches
     capped = 0
     with write_run(path, header) as writer:
-        with progress_bar("Evaluating", total) as advance:
+        with progress_bar(label, total) as advance:
             for batch in batches:
                 for result in batch:
                     writer.add(result)
@@ -72,7 +74,9 @@ def record_run(
                     capped += result.case.capped * len(result.case.sources)
                 advance(len(batch))
         writer.finish(
-            **attribution.footer_fields(),
+            causes=attribution.causes(),
+            witnesses=attribution.witnesses(),
+            hints=tuple(remarks.hints),
             skipped=tuple(remarks.skipped),
             edits=tuple(remarks.edits),
             fail_on=remarks.fail_on,

@@ -5,10 +5,21 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
-from robotsdiff.errors import UnavailableError
+from robotsdiff.errors import NotInstalledError, UnavailableError
 from robotsdiff.locations import cache_dir
+from robotsdiff.progress import tell
+
+# Off in the threads of a command that only looks at what is there.
+may_install = ContextVar("may_install", default=True)
+
+
+def announce_install(version: str, message: str) -> None:
+    if not may_install.get():
+        raise NotInstalledError(version, NotInstalledError.FIX)
+    tell(message)
 
 
 def entry_path(label: str, *inputs: str) -> Path:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from robotsdiff import limits
 from robotsdiff.errors import UnavailableError
-from robotsdiff.progress import tell
+from robotsdiff.parsers.cache import announce_install
 from robotsdiff.text import clip
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def local_image(client: "DockerClient", name: str) -> str | None:
 def pulled_image(client: "DockerClient", name: str) -> str:
     if found := local_image(client, name):
         return found
-    tell(f"Pulling {name}")
+    announce_install(name, f"Pulling {name}")
     try:
         return str(client.images.pull(name).id)
     except Exception as error:

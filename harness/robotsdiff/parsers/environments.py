@@ -11,11 +11,10 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from robotsdiff.errors import UnavailableError
-from robotsdiff.parsers.cache import built_once, entry_path
+from robotsdiff.parsers.cache import announce_install, built_once, entry_path
 from robotsdiff.parsers.catalogue import Entry
 from robotsdiff.parsers.index import node_tool, unpack_source
 from robotsdiff.parsers.processes import run_tool
-from robotsdiff.progress import tell
 from robotsdiff.text import clip
 
 
@@ -43,7 +42,7 @@ def find_python(request: str = "") -> Path:
     finding = ("python", "find", "--system", "--no-project", request)
     found, output = _uv(*finding)
     if not found:
-        tell(f"Fetching Python {request}")
+        announce_install(request, f"Fetching Python {request}")
         fetched, output = _uv("python", "install", "--no-bin", request)
         if fetched:
             found, output = _uv(*finding)
@@ -82,7 +81,10 @@ def python_environment(entry: Entry, version: str | None, python_request: str | 
     python = find_python(python_request or entry.python)
 
     def build(folder: Path) -> None:
-        tell(f"Installing {entry.name} {version}" + (" (it compiles)" if entry.build_flags else ""))
+        announce_install(
+            version,
+            f"Installing {entry.name} {version}" + (" (it compiles)" if entry.build_flags else ""),
+        )
         install = ["pip", "install", "--compile-bytecode", "--python", str(folder / "bin/python")]
         done, output = _uv("venv", "--no-project", "--relocatable", "--python", python, folder)
         if done and build_requirements:
@@ -117,7 +119,7 @@ def node_environment(entry: Entry, version: str | None) -> Path:
 
     def build(folder: Path) -> None:
         npm = node_tool("npm")
-        tell(f"Installing {entry.name} {version}")
+        announce_install(version, f"Installing {entry.name} {version}")
         quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock"]
         done, output = run_tool(
             [npm, "install", "--prefix", folder, *quietly, f"{entry.package}@{version}"]

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 from robotsdiff.errors import UnavailableError
 from robotsdiff.locations import bundled
-from robotsdiff.parsers.cache import entry_path, locked
+from robotsdiff.parsers.cache import announce_install, entry_path, locked
 from robotsdiff.parsers.containers import engine_error, local_image
 from robotsdiff.parsers.index import unpack_source
-from robotsdiff.progress import tell
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -45,9 +44,9 @@ def google_image(client: "DockerClient") -> str:
 
 
 def _build(client: "DockerClient", tag: str, scratch: Path) -> str:
-    tell("Building the image of Google's matcher (about a minute, once)")
     folder = bundled("containers") / "google"
     source = tomllib.loads((folder / "source.toml").read_text())
+    announce_install(source["version"], "Building the image of Google's matcher (once)")
     context = scratch / "context"
     (context / "upstream").mkdir(parents=True)
     for name in _OUR_FILES:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from robotsdiff.config import Config, UserParser
-from robotsdiff.errors import UnavailableError
+from robotsdiff.errors import NotInstalledError, UnavailableError
 from robotsdiff.locations import bundled
 from robotsdiff.parsers import containers, environments, index
 from robotsdiff.parsers.catalogue import CATALOGUE, Entry
@@ -42,7 +42,7 @@ def _google(spec: Spec, entry: Entry) -> Launcher:
         client = containers.connect()
         image = google_image(client)
     except UnavailableError as error:
-        if spec.where == "docker":
+        if spec.where == "docker" or isinstance(error, NotInstalledError):
             raise
         return _on_python(spec, entry, note=f"uses the wheel, because {error.reason}")
     start = partial(containers.ContainerChannel, client, image)

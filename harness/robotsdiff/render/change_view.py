@@ -84,9 +84,8 @@ def _sentence(tally: Tally, change: Change) -> str:
     cause, effect = tally.cause, tally.effects[change]
     section = f" RFC 9309 §{cause.section}." if cause.section else ""
     more = effect.files - len(effect.examples[:2])
-    return f"{tally.name}: {cause.sentence}{section} In {', '.join(effect.examples[:2])}" + (
-        f" and {more:,} more." if more else "."
-    )
+    where = ", ".join(effect.examples[:2]) + (f" and {more:,} more" if more else "")
+    return f"{tally.name}: {cause.sentence}{section} In {where}."
 
 
 def _release_blocks(summary: Summary) -> Iterator[Block]:
@@ -154,7 +153,8 @@ def change_checks(summary: Summary) -> Iterator[Check]:
             for tally in tallies:
                 effect = tally.effects[change]
                 text = (
-                    f"{wording.pair_label(summary, pair)}: {counted(effect.queries, 'query', 'queries')}. "
+                    f"{wording.pair_label(summary, pair)}: "
+                    f"{counted(effect.queries, 'query', 'queries')}. "
                     f"{_sentence(tally, change)}\n{wording.witness_line(effect.witness)}"
                 )
                 yield Check(suite, f"{change}: {tally.name}", text if change in fail_on else None)

@@ -78,13 +78,12 @@ def headline(summary: Summary) -> str:
     if not header.is_comparison:
         if len(header.parsers) == 1:
             return f"{parser_label(header.parsers[0])} was asked {extent(summary)}."
-        if not summary.split_queries:
-            return f"{len(header.parsers)} parsers do not disagree on any of {extent(summary)}."
-        return f"{len(header.parsers)} parsers disagree on {summary.split_queries:,} of {extent(summary)}."
+        split = f"{summary.split_queries:,}" if summary.split_queries else "none"
+        return f"{len(header.parsers)} parsers disagree on {split} of {extent(summary)}."
     changed = {tally.pair for tally in summary.tallies}
     if header.command == "history":
-        later = counted(len(header.pairs), "later release")
-        return f"{header.parsers[0].name}: {len(changed)} of {later} changed behaviour, on {extent(summary)}."
+        name, later = header.parsers[0].name, counted(len(header.pairs), "later release")
+        return f"{name}: {len(changed)} of {later} changed behaviour, on {extent(summary)}."
     subject = some_of(
         pair_label(summary, pair) for pair in sorted(changed) or range(len(header.pairs))
     )
@@ -123,22 +122,17 @@ def short_query(query: Query) -> str:
     )
 
 
-def witness_lines(witness: Witness, most: int = 6) -> list[str]:
-    lines = [
-        clip(visible(line.removesuffix(b"\n")[:400]), 100)
-        for line in witness.body.splitlines(keepends=True)
-    ]
-    return (
-        lines
-        if len(lines) <= most
-        else [*lines[:2], f"… {len(lines) - 3:,} more lines …", lines[-1]]
-    )
+def case_line(body: bytes, query: Query, most_lines: int = 6) -> str:
+    """A small body and its query on one line."""
+    raws = body.splitlines(keepends=True)
+    lines = [clip(visible(raw.removesuffix(b"\n")[:400]), 70) for raw in raws]
+    if len(lines) > most_lines:
+        lines = [*lines[:2], f"… {len(lines) - 3:,} more lines …", lines[-1]]
+    return f"{' ⏎ '.join(lines)} → {short_query(query)}"
 
 
 def witness_line(witness: Witness | None) -> str:
-    if witness is None:
-        return "(none reproduced)"
-    return f"{' ⏎ '.join(witness_lines(witness))} → {short_query(witness.query)}"
+    return case_line(witness.body, witness.query) if witness else "(none reproduced)"
 
 
 def skipped_lines(skipped: tuple[Skipped, ...], most: int = 6) -> Iterator[str]:

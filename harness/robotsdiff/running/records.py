@@ -25,6 +25,8 @@ from robotsdiff.model import (
 FORMAT = 1
 COMPARISONS = ("diff", "check", "history")
 Edit = Literal["added", "removed", "edited"]
+# A way of splitting two parsers: the cause, the pair's position and the direction.
+Way = tuple[str, int, Change]
 
 
 class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"):
@@ -111,3 +113,5 @@ class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     # Caps and samples that were applied.
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    # From `explain`: where the agent or URL, as given, is what changes an answer.
+    hints: tuple[str, ...] = ()

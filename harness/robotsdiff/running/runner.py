@@ -12,7 +12,7 @@ from robotsdiff import limits
 from robotsdiff.config import Config
 from robotsdiff.errors import CannotEvaluateError, UnavailableError
 from robotsdiff.model import Answers, Case, MissingParser, ParserInfo
-from robotsdiff.parsers import processes
+from robotsdiff.parsers import cache, processes
 from robotsdiff.parsers.launchers import prepare
 from robotsdiff.parsers.pool import Pool
 from robotsdiff.parsers.protocol import Request
@@ -31,7 +31,8 @@ _SECONDS_TO_CLEAN_UP = 3
 class Runner:
     """A context manager: no worker outlives it."""
 
-    def __init__(self, config: Config, cores: int | None = None) -> None:
+    def __init__(self, config: Config, cores: int | None = None, may_install: bool = True) -> None:
+        self._may_install = may_install
         self.config = config
         self.parsers: list[ParserInfo] = []
         self.missing: list[MissingParser] = []
@@ -90,6 +91,7 @@ class Runner:
         return isinstance(state, ParserInfo)
 
     def _start(self, spec: Spec) -> None:
+        cache.may_install.set(self._may_install)
         try:
             with self._room_to_start:
                 if self._closed:

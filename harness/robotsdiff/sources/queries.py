@@ -35,7 +35,8 @@ def asked_url(url: str, place: str) -> str:
     """A URL to ask about a real file. Parsers make nonsense of one without a scheme."""
     if not _ABSOLUTE.match(url):
         raise InputError(
-            f"{place}: `{clip(url, 60)}` is neither a full URL nor a path. Start it with https:// or /."
+            f"{place}: `{clip(url, 60)}` is neither a full URL nor a path. Start it with "
+            "https:// or /."
         )
     return full_url(url, place)
 

@@ -44,12 +44,10 @@ class Inputs(Struct, frozen=True):
 
     def items(self) -> Iterator[Item]:
         for source in dict.fromkeys(self.sources):
-            relabel = self.relative_to is not None and os.path.exists(source)
+            root = self.relative_to if os.path.exists(source) else None
             for item in walk(source):
-                if relabel and not isinstance(item, Query) and "://" not in item.source:
-                    item = structs.replace(
-                        item, source=os.path.relpath(item.source, self.relative_to)
-                    )
+                if root and not isinstance(item, Query) and "://" not in item.source:
+                    item = structs.replace(item, source=os.path.relpath(item.source, root))
                 if isinstance(item, Case) and not self.selection.admits(item.id, item.family):
                     continue
                 if isinstance(item, RealFile) and not self.selection.admits(item.source, None):
@@ -58,7 +56,7 @@ class Inputs(Struct, frozen=True):
 
 
 class Workload:
-    """A context manager. Bodies wait in a temporary file, so that a large folder costs no memory."""
+    """A context manager. Bodies wait in a temporary file, so a large folder costs no memory."""
 
     def __init__(self, items: Iterable[Item], probes: ProbeOptions) -> None:
         self.skipped: list[Skipped] = []
@@ -129,10 +127,10 @@ class Workload:
 
     def require_cases(self) -> None:
         if not len(self):
-            raise _nothing_to_run(self.skipped)
+            raise nothing_to_run(self.skipped)
 
 
-def _nothing_to_run(skipped: Sequence[Skipped]) -> InputError | CannotEvaluateError:
+def nothing_to_run(skipped: Sequence[Skipped]) -> InputError | CannotEvaluateError:
     if malformed := next((entry for entry in skipped if entry.malformed), None):
         return InputError(f"{malformed.source}: {malformed.reason}")
     first = f" ({skipped[0].source}: {skipped[0].reason})" if skipped else ""

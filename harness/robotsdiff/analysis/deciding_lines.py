@@ -1,0 +1,67 @@
+"""The line behind a verdict, for parsers that do not tell: found by taking rules away."""
+
+from collections.abc import Collection
+
+from robotsdiff.analysis.experiments import Experiment, Pair, try_query
+from robotsdiff.analysis.line_repairs import HARMLESS_RULE
+from robotsdiff.analysis.patterns import NearRules, path_of
+from robotsdiff.model import Query
+from robotsdiff.syntax import Reading
+
+
+def near_positions(reading: Reading, url: str) -> list[int]:
+    """The rules, in any group, that some parser might apply to the URL. Empty ones count."""
+    rules = [line for line in reading.lines if line.is_rule]
+    near = {(rule.key, rule.value) for rule in NearRules(rules).near(path_of(url))}
+    return [
+        position
+        for position, line in enumerate(reading.lines)
+        if line.is_rule and (not line.value or (line.key, line.value) in near)
+    ]
+
+
+def _without_rules(reading: Reading, removed: Collection[int]) -> bytes:
+    """A run of removed rules leaves one harmless rule, so that groups keep their bounds."""
+    raws: list[bytes] = []
+    for position, line in enumerate(reading.lines):
+        if position not in removed:
+            raws.append(line.raw)
+        elif position - 1 not in removed:
+            raws.append(HARMLESS_RULE.raw)
+    return b"".join(raws)
+
+
+def infer_line(
+    spec: str, reading: Reading, near: list[int], query: Query, verdict: str, timeout: float | None
+) -> Experiment[int]:
+    """The line's number, or 0 if the verdict stands without any rule."""
+
+    def stands_without(removed: set[int]) -> Experiment[bool]:
+        answer, _ = yield from try_query(
+            Pair(spec, spec, timeout), _without_rules(reading, removed), query
+        )
+        return answer == verdict
+
+    lines = reading.lines
+    far = {position for position, line in enumerate(lines) if line.is_rule}.difference(near)
+    # Without the far rules a large file is small, and quick to try again.
+    gone = far if far and (yield from stands_without(far)) else set()
+    suspects = sorted(
+        (
+            n
+            for n in {*near, *far} - gone
+            if (lines[n].key if lines[n].value else "allow") == verdict
+        ),
+        key=lambda position: (position not in far, len(lines[position].value), -position),
+    )
+    if not suspects or (yield from stands_without(gone.union(suspects))):
+        return 0
+    # Take them away from the weakest up: the one whose loss turns the verdict decided it.
+    low, high = 0, len(suspects)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if (yield from stands_without(gone.union(suspects[:middle]))):
+            low = middle
+        else:
+            high = middle
+    return suspects[low] + 1

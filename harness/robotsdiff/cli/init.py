@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import click
+
+from robotsdiff.analysis.baseline import baseline_paths
+from robotsdiff.cli.accept import accept_and_say
+from robotsdiff.config import FILE_NAME, Config, load_config
+from robotsdiff.files import write_file
+from robotsdiff.jobs import scaffold
+from robotsdiff.parsers.specs import gate_specs
+from robotsdiff.render.wording import parser_label
+from robotsdiff.running.runner import Runner
+from robotsdiff.sources.defaults import default_sources, probe_options
+from robotsdiff.sources.workload import Inputs
+from robotsdiff.text import visible
+
+
+def _say(line: str) -> None:
+    click.echo(visible(line))
+
+
+def _create(path: Path, text: str) -> None:
+    if path.exists() or path.is_symlink():
+        _say(f"{path}: kept as it is")
+    else:
+        write_file(path, text)
+        _say(f"{path}: written")
+
+
+@click.command("init")
+@click.option(
+    "-p",
+    "--parser",
+    "typed_specs",
+    multiple=True,
+    metavar="SPEC",
+    help="Watch this instead of what the environment has.",
+)
+@click.option(
+    "--python",
+    "chosen",
+    metavar="PATH",
+    help="Your project's environment. [default: .venv, venv, env, or python3 on PATH]",
+)
+@click.option(
+    "--install-from",
+    metavar="URL",
+    help="What the workflow installs robotsdiff from. [default: where this one came from]",
+)
+def command(typed_specs: tuple[str, ...], chosen: str | None, install_from: str | None) -> None:
+    """Write a configuration, a first baseline and a GitHub workflow. Nothing is overwritten."""
+    config, environment = load_config(), scaffold.find_environment(chosen)
+    is_configured = config.file is not None and config.root.resolve() == Path.cwd().resolve()
+    if not is_configured:
+        config = Config(Path.cwd())
+    if typed_specs or is_configured:
+        with Runner(config) as runner:
+            runner.start(gate_specs(() if is_configured else typed_specs, config))
+        parsers = runner.parsers
+    else:
+        parsers = scaffold.installed_parsers(environment, config)
+    _say(f"Watching {', '.join(map(parser_label, parsers))}")
+
+    if is_configured:
+        _say(f"{config.file}: kept as it is")
+    else:
+        _create(Path(FILE_NAME), scaffold.configuration([parser.spec for parser in parsers]))
+    config = load_config()
+    recorded = [
+        *baseline_paths(config.report_path("baseline"), gate_specs((), config)),
+        config.report_path("disagreements.md"),
+    ]
+    if kept := [str(path) for path in recorded if path.exists()]:
+        _say(f"{', '.join(kept)}: kept, so no baseline was made; `robotsdiff accept` rewrites them")
+    else:
+        accept_and_say(config, Inputs(default_sources(config), probes=probe_options(config)))
+    _create(config.report_path("latest") / ".gitignore", "*\n")
+    requirement = install_from or scaffold.own_requirement()
+    _create(scaffold.WORKFLOW, scaffold.workflow(environment, parsers, requirement))
+
+    _say("Commit these files. `robotsdiff check` now fails when an upgrade changes an answer.")
+    if not requirement:
+        _say(
+            "For the workflow, set the repository variable ROBOTSDIFF_REQUIREMENT to "
+            "robotsdiff's git URL."
+        )
