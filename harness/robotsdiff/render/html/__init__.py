@@ -1,10 +1,9 @@
-"""The HTML report: one offline file."""
-
-from html import escape
+"""The HTML report: one offline file, made from the run file alone."""
 
 from robotsdiff.analysis.summary import Summary
-from robotsdiff.render.wording import headline
+from robotsdiff.render.html.masking import HostMask, Mask
+from robotsdiff.render.html.page import Page
 
 
 def html_report(summary: Summary, hide_hosts: bool = False) -> str:
-    return f"<!doctype html><meta charset=utf-8><h1>{escape(headline(summary))}</h1>"
+    return Page(summary, HostMask(summary) if hide_hosts else Mask()).html()

@@ -1,0 +1,169 @@
+"""What `--hide-hosts` takes out. Every name and stranger's text on the page passes through here."""
+
+import re
+from collections.abc import Iterable
+
+from robotsdiff.analysis.summary import Summary
+from robotsdiff.model import Case, Query
+from robotsdiff.running.records import Header
+from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.syntax import read_line
+
+HIDDEN = "‹hidden›"
+_BUNDLED_SOURCE = re.compile(r"corpus/[a-z-]+\.toml")
+_DOT = r"(?:\\?\.|%(?:25)?2[eE])"
+_LABEL = r"(?:[\w\udc80-\udcff-]|%(?!(?:25)?2[eE]))+"
+_DOTTED_NAME = re.compile(rf"(?<![\w\udc80-\udcff%-]){_LABEL}(?:{_DOT}{_LABEL})+")
+_AUTHORITY = re.compile(r"(?<=://)[^/?#\s\"]+")
+_RESERVED = re.compile(r"(?:[a-z]+\.)?example\.(?:com|org|net)(?::\d+)?", re.IGNORECASE)
+# None of these is a top-level domain, so `index.html` is not taken for a host.
+_FILE_ENDING = re.compile(
+    r"(?:\.(?:s?html?|php\d?|aspx?|jsp|cgi|txt|xml|json|js|css|pdf|gif|jpe?g|png|svg|gz))+$", re.I
+)
+_VERSION = re.compile(r"\d+(?:\.\d+){1,2}(?:\.?(?:a|b|rc|post|dev)\d+)?")
+_QUOTED = re.compile(r"(?<!\w)b?(['\"]).*\1")
+_ERROR_KIND = re.compile(r"(?:while parsing: )?[A-Z]\w+:")
+_PATH = re.compile(r"[^\s(`]*/[^\s)`,:]*")
+_RECORDS = ("user-agent", "allow", "disallow", "crawl-delay", "blank")
+_COMMON_WORDS = {"http", "https", "robots", "html", "example", "user", "agent", "allow", "disallow"}
+
+
+def is_bundled(header: Header, source: str) -> bool:
+    return BUNDLED in header.sources and _BUNDLED_SOURCE.fullmatch(source) is not None
+
+
+class Mask:
+    """Hides nothing."""
+
+    hides = False
+
+    def name(self, source: str) -> str:
+        """A file's name."""
+        return source
+
+    def case_name(self, case_id: str, source: str) -> str:
+        return case_id
+
+    def text(self, text: str, source: str) -> str:
+        """An agent, a URL or a value that belongs to the file `source`."""
+        return text
+
+    def line(self, raw: bytes, source: str) -> bytes:
+        return raw
+
+    def label(self, text: str) -> str:
+        """Our own wording, which may hold parsers' specs."""
+        return text
+
+    def prose(self, text: str) -> str:
+        """A message of ours, which may name files and hosts."""
+        return text
+
+    def quotation(self, text: str) -> str:
+        """An error's message, which may quote any part of the input in any form."""
+        return text
+
+    def remark(self, text: str, source: str) -> str:
+        """What the author of a case says of it."""
+        return text
+
+    def alters(self, case: Case, query: Query) -> bool:
+        """Whether a command that holds this input would give away what the page hides."""
+        return False
+
+
+class HostMask(Mask):
+    hides = True
+
+    def __init__(self, summary: Summary) -> None:
+        header = self._header = summary.header
+        # Numbered, because a hash of a host name can be looked up.
+        self._numbers: dict[str, int] = {}
+        specs = (*header.specs, *(missing.spec for missing in header.missing))
+        places = dict.fromkeys(spec.partition("@")[2] for spec in specs)
+        self._places = {
+            f"@{place}": f"@‹place {number}›"
+            for number, place in enumerate(filter(_is_private_place, places), 1)
+        }
+        named = (*header.sources, *(skipped.source for skipped in summary.footer.skipped[:1000]))
+        self._names = _any_of(name for name in named if name not in (BUNDLED, ".", "-"))
+
+    def name(self, source: str) -> str:
+        if source == BUNDLED or is_bundled(self._header, source):
+            return source
+        return f"file {self._numbers.setdefault(source, len(self._numbers) + 1)}"
+
+    def case_name(self, case_id: str, source: str) -> str:
+        # A saved case is named after the file that it came from, so the user's ids go too.
+        return case_id if is_bundled(self._header, source) else self.name(case_id)
+
+    def text(self, text: str, source: str) -> str:
+        if is_bundled(self._header, source):
+            return text
+        text = _AUTHORITY.sub(lambda m: m[0] if _RESERVED.fullmatch(m[0]) else HIDDEN, text)
+        text = _DOTTED_NAME.sub(_without_host, text)
+        words = _site_words(source)
+        return re.sub("|".join(words), HIDDEN, text, flags=re.IGNORECASE) if words else text
+
+    def line(self, raw: bytes, source: str) -> bytes:
+        """Rules stay. Comments, other records and HTML are free text, which names the site."""
+        if is_bundled(self._header, source):
+            return raw
+        content = raw.rstrip(b"\r\n")
+        record, mark, comment = content.partition(b"#")
+        line = read_line(record)
+        if b"\0" in record or line.key == "junk":
+            shown = HIDDEN
+        elif line.key in _RECORDS:
+            shown = self.text(record.decode("utf-8", "surrogateescape"), source)
+        else:
+            shown = f"{self.text(line.name.decode('utf-8', 'surrogateescape'), source)}: {HIDDEN}"
+        remark = f" {HIDDEN}".encode() if comment.strip() else comment
+        return shown.encode("utf-8", "surrogateescape") + mark + remark + raw[len(content) :]
+
+    def label(self, text: str) -> str:
+        for place in sorted(self._places, key=len, reverse=True):
+            text = text.replace(place, self._places[place])
+        return text
+
+    def prose(self, text: str) -> str:
+        text = self._names.sub(HIDDEN, self.label(text))
+        text = _PATH.sub(HIDDEN, _QUOTED.sub(HIDDEN, text))
+        return _DOTTED_NAME.sub(lambda m: m[0] if _VERSION.fullmatch(m[0]) else HIDDEN, text)
+
+    def quotation(self, text: str) -> str:
+        kind = _ERROR_KIND.match(text)
+        return f"{kind[0]} {HIDDEN}" if kind else self.prose(text.replace("`", "'"))
+
+    def remark(self, text: str, source: str) -> str:
+        return text if is_bundled(self._header, source) else self.prose(self.text(text, source))
+
+    def alters(self, case: Case, query: Query) -> bool:
+        source = case.source
+        return any(self.text(text, source) != text for text in (query.agent, query.url)) or any(
+            self.line(raw, source) != raw for raw in case.body.splitlines(keepends=True)
+        )
+
+
+def _is_private_place(place: str) -> bool:
+    return place not in ("", "docker", "wheel") and not _VERSION.fullmatch(place)
+
+
+def _any_of(names: Iterable[str]) -> re.Pattern[str]:
+    choices = "|".join(map(re.escape, sorted(set(names), key=len, reverse=True)))
+    return re.compile(rf"(?<![\w-])(?:{choices or '(?!)'})(?![\w-])")
+
+
+def _without_host(match: re.Match[str]) -> str:
+    name = match[0]
+    stem = _FILE_ENDING.sub("", name)
+    is_harmless = not re.search(_DOT, stem) or _RESERVED.fullmatch(name) or _VERSION.fullmatch(name)
+    return name if is_harmless else HIDDEN + name[len(stem) :]
+
+
+def _site_words(source: str) -> list[str]:
+    """The words of a file's name, such as `acme` in www.acme.com: its paths often repeat them."""
+    name = source.removesuffix("/robots.txt").rpartition("/")[2]
+    is_named_by_host = name.count(".") > name.endswith((".txt", ".toml", ".textproto"))
+    words = re.findall(r"[^\W_]{4,}", name.rpartition(".")[0]) if is_named_by_host else []
+    return sorted({word.lower() for word in words} - _COMMON_WORDS, key=lambda w: (-len(w), w))
