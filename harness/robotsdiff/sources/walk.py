@@ -14,7 +14,9 @@ from robotsdiff.locations import bundled
 from robotsdiff.model import Case, Query, Skipped
 from robotsdiff.sources.archives import container_kind, members
 from robotsdiff.sources.corpus import read_corpus
+from robotsdiff.sources.matrix import read_table
 from robotsdiff.sources.real_files import RealFile
+from robotsdiff.sources.snapshots import is_store, read_store
 from robotsdiff.sources.warc import read_warc
 from robotsdiff.text import visible
 
@@ -36,6 +38,9 @@ def _read_textproto(data: bytes, source: str) -> Iterable[Item]:
 _READERS: dict[str, Callable[[bytes, str], Iterable[Item]]] = {
     ".toml": read_corpus,
     ".textproto": _read_textproto,
+    ".json": read_table,
+    ".csv": read_table,
+    ".tsv": read_table,
 }
 
 
@@ -125,6 +130,9 @@ def _walk_member(name: str, data: bytes, archive: str) -> Iterator[Item]:
 
 
 def _walk_folder(folder: Path) -> Iterator[Item]:
+    if is_store(folder):
+        yield from read_store(folder)
+        return
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:

@@ -1,0 +1,226 @@
+"""Tables of queries: a release matrix, or rows that each bring their own robots.txt."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from robotsdiff import limits
+from robotsdiff.errors import InputError, LimitError
+from robotsdiff.model import FAMILIES, Case, Expectation, Outcome, Query
+from robotsdiff.sources.queries import asked_url, checked_text, full_url
+from robotsdiff.sources.rows import Column, Row, read_rows
+from robotsdiff.text import clip, suggest
+
+AGENT = Column(
+    "agent",
+    ("useragent", "useragents", "agents", "ua", "bot", "crawler", "token", "producttoken"),
+    required=True,
+)
+# "Blocked" and its like are left out: under such a title, TRUE would mean the opposite.
+_EXPECTED = Column(
+    "expected",
+    (
+        *("expect", "expectation", "expecteddecision", "expectedresult", "expectedoutcome"),
+        *("expectedverdict", "expectedallowed", "decision", "allowed", "allow", "shouldallow"),
+    ),
+    required=True,
+)
+_COLUMNS = (
+    Column("id", ("name", "case", "caseid", "test", "testid", "rowid"), is_prose=True),
+    AGENT,
+    Column("url", ("fullurl", "testurl", "uri", "address", "path"), required=True),
+    Column("reason", ("why", "note", "notes", "comment", "description", "report"), is_prose=True),
+    Column("robots", ("robotstxt",)),
+    Column("robots_base64"),
+    Column("family"),
+    Column("rfc9309"),
+    Column("rfc_section"),
+)
+_ALLOWING = "allow allowed true yes y t 1 1.0 permit permitted wahr vrai verdadero ja oui"
+_DENYING = (
+    "disallow disallowed false no n f 0 0.0 deny denied block blocked falsch faux falso nein non"
+)
+_DECISIONS = dict.fromkeys(_ALLOWING.split(), Outcome.ALLOW.value) | dict.fromkeys(
+    [*_DENYING.split(), "not allowed"], Outcome.DISALLOW.value
+)
+
+_NAME = r"([A-Za-z0-9][A-Za-z0-9_.-]*)"
+_NAME_FIRST = re.compile(rf"{_NAME}(?:/[^\s,;]*(?:\s.*)?|\s+v?[0-9][\w.]*|\s*[(\[+].*|)")
+_NAME_IN_COMMENT = re.compile(rf"\bcompatible[;,]\s*{_NAME}(?=[/;)]|\s+v?[0-9]|$)", re.IGNORECASE)
+_BROWSERS = ("mozilla", "msie", "opera", "konqueror")
+_UP_TO_PATH = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?")
+_NOT_IN_A_URL = re.compile(r"[^!-~]+")
+
+
+class MatrixRow(Struct, frozen=True):
+    id: str
+    place: str
+    written_agent: str
+    written_url: str
+    # As the parsers get them.
+    agent: str
+    url: str
+    expected: str
+    reason: str
+
+    def query(self) -> Query:
+        return Query(
+            self.agent,
+            full_url(self.url, self.place),
+            why=self.reason,
+            expectations=(Expectation("policy", self.expected),),
+            own=True,
+        )
+
+
+def agent_token(agent: str, place: str) -> str:
+    """The name by which a crawler looks for its group.
+
+    Digits stay, though RFC 9309 allows none: MJ12bot obeys `User-agent: MJ12bot`, so asking
+    as `MJ` would test a crawler that does not exist, and hide that parsers disagree on it.
+    """
+    if agent == "*":
+        return agent
+    first = _NAME_FIRST.fullmatch(agent)
+    names = [first[1]] if first else []
+    if not names or names[0].lower() in _BROWSERS:
+        names = _NAME_IN_COMMENT.findall(agent)
+    names = [name for name in dict.fromkeys(names) if name.lower() not in _BROWSERS]
+    if len(names) != 1:
+        raise InputError(
+            f"{place}: cannot tell the crawler's name from `{clip(agent, 70)}`. "
+            "Write its product token alone, as in Googlebot, or pass --whole-agent."
+        )
+    return names[0]
+
+
+def asked_agent(written: str, place: str, whole_agent: bool) -> str:
+    checked_text(written, "agent", place)
+    return written if whole_agent else agent_token(written, place)
+
+
+def as_requested(url: str, place: str) -> str:
+    """A URL or path as a crawler sends it. Google's matcher misses rules on an unencoded one."""
+    asked_url(url, place)
+    if re.search(r"[\x00-\x1f]|\s(https?://|/)", url):
+        raise InputError(f"{place}: `{clip(url, 60)}` is more than one URL. Give one.")
+    origin = _UP_TO_PATH.match(url)
+    start = origin.end() if origin else 0
+    encoded = url[:start] + _NOT_IN_A_URL.sub(lambda raw: quote(raw[0]), url[start:])
+    return checked_text(encoded, "URL", place)
+
+
+def read_matrix(data: bytes, source: str, whole_agent: bool = False) -> list[MatrixRow]:
+    rows = read_rows(data, source, (*_COLUMNS, _EXPECTED))
+    if own_body := next(filter(_has_body, rows), None):
+        raise InputError(
+            f"{own_body.place}: brings its own robots.txt, which a release matrix does not. "
+            "Give this file to `robotsdiff run`."
+        )
+    return _matrix_rows(rows, whole_agent)
+
+
+def read_table(data: bytes, source: str) -> Sequence[Case | Query]:
+    """A table as a SOURCE. A row without a body is put to the other sources' files."""
+    rows = read_rows(data, source, (*_COLUMNS, replace(_EXPECTED, required=False)))
+    if any(map(_has_body, rows)):
+        return list(_cases(rows))
+    return [row.query() for row in _matrix_rows(rows, whole_agent=False)]
+
+
+def _decision(row: Row, column: str) -> str:
+    written = row.needed(column)
+    if (decision := _DECISIONS.get(written.lower())) is None:
+        raise InputError(
+            f"{row.place}: `{column}` is `{clip(written, 40)}`. Write `allow` or `disallow`."
+        )
+    return decision
+
+
+def _matrix_rows(rows: Sequence[Row], whole_agent: bool) -> list[MatrixRow]:
+    labels: dict[str, str] = {}
+    by_query: dict[tuple[str, str], MatrixRow] = {}
+    found = []
+    for row in rows:
+        agent, url = row.needed("agent"), row.needed("url")
+        read = MatrixRow(
+            id=row.text("id") or row.label,
+            place=row.place,
+            written_agent=agent,
+            written_url=url,
+            agent=asked_agent(agent, row.place, whole_agent),
+            url=as_requested(url, row.place),
+            expected=_decision(row, "expected"),
+            reason=row.text("reason"),
+        )
+        if read.id in labels:
+            raise InputError(
+                f"{row.place}: the id `{clip(read.id, 60)}` is also on {labels[read.id]}. "
+                "Rename one."
+            )
+        labels[read.id] = row.label
+        twin = by_query.setdefault((read.agent, read.url), read)
+        if twin.expected != read.expected:
+            raise InputError(
+                f"{row.place}: expects the opposite of {labels[twin.id]} for the same agent and "
+                "URL. Keep one."
+            )
+        found.append(read)
+    return found
+
+
+def _has_body(row: Row) -> bool:
+    return "robots" in row.cells or "robots_base64" in row.cells
+
+
+def _body(row: Row) -> bytes:
+    if not _has_body(row):
+        raise InputError(f"{row.place}: `robots` is missing, which other rows have. Add it.")
+    text, encoded = row.exact("robots"), "".join(row.text("robots_base64").split())
+    if text and encoded:
+        raise InputError(f"{row.place}: has both `robots` and `robots_base64`. Keep one.")
+    try:
+        body = text.encode() or base64.b64decode(encoded, validate=True)
+    except ValueError:
+        raise InputError(f"{row.place}: `robots_base64` is not base64. Encode it again.") from None
+    if len(body) > limits.BODY_BYTES:
+        limit = limits.BODY_BYTES // limits.MIB
+        raise LimitError(f"{row.place}: larger than the limit of {limit} MiB. Shorten it.")
+    return body
+
+
+def _expectations(row: Row) -> Iterator[Expectation]:
+    if row.text("expected"):
+        yield Expectation("policy", _decision(row, "expected"))
+    if label := row.text("rfc9309"):
+        answer = None if label.lower() == "unspecified" else _decision(row, "rfc9309")
+        yield Expectation("rfc9309", answer, row.text("rfc_section"))
+
+
+def _cases(rows: Sequence[Row]) -> Iterator[Case]:
+    """Rows of one id and body are one case. Agent and URL stay as written, being its point."""
+    cases: dict[str, tuple[Row, bytes, dict[tuple[str, str], Query]]] = {}
+    for row in rows:
+        family = row.text("family").lower() or "robustness"
+        if family not in FAMILIES:
+            raise InputError(f"{row.place}: unknown family. {suggest(family, FAMILIES)}")
+        name = row.text("id") or f"{PurePath(row.source).stem}-{row.label.replace(' ', '-')}"
+        case_id, body = f"{family}/{name.removeprefix(family + '/')}", _body(row)
+        query = Query(
+            checked_text(row.needed("agent"), "agent", row.place),
+            full_url(row.needed("url"), row.place),
+            expectations=tuple(_expectations(row)),
+        )
+        first, first_body, queries = cases.setdefault(case_id, (row, body, {}))
+        if body != first_body or queries.setdefault((query.agent, query.url), query) != query:
+            raise InputError(
+                f"{row.place}: the id `{clip(name, 60)}` is also on {first.label}. Rename one."
+            )
+    for case_id, (row, body, queries) in cases.items():
+        family = case_id.partition("/")[0]
+        yield Case(case_id, row.source, body, tuple(queries.values()), family, row.text("reason"))
