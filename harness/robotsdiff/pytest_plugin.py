@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
+    from robotsdiff.pytest_audit import RobotsOrigin, Runners
     from robotsdiff.pytest_corpus import Parsers, RobotsCase
 
 
@@ -15,6 +16,11 @@ def pytest_configure(config: pytest.Config) -> None:
         "robots_corpus(*sources, known_deviations=(), families=(), ids=(), score_by=None): "
         "choose the cases that the robots_case fixture runs through",
     )
+    config.addinivalue_line(
+        "markers",
+        "robots_audit(registry, store=None, parsers=(), max_age=7, fail_on=(), max_probes=5000, "
+        "whole_agent=False): choose the origins that the robots_origin fixture runs through",
+    )
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -22,6 +28,10 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         from robotsdiff.pytest_corpus import parametrize_cases
 
         parametrize_cases(metafunc)
+    if "robots_origin" in metafunc.fixturenames:
+        from robotsdiff.pytest_audit import parametrize_origins
+
+        parametrize_origins(metafunc)
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +49,19 @@ def robots_case(request: pytest.FixtureRequest, _robotsdiff_parsers: "Parsers") 
 
     case, score_by = request.param
     return RobotsCase(case, score_by, _robotsdiff_parsers)
+
+
+@pytest.fixture(scope="session")
+def _robotsdiff_runners() -> Iterator["Runners"]:
+    from robotsdiff.pytest_audit import Runners
+
+    with Runners() as runners:
+        yield runners
+
+
+@pytest.fixture
+def robots_origin(request: pytest.FixtureRequest, _robotsdiff_runners: "Runners") -> "RobotsOrigin":
+    """One origin of a crawler's registry. Call `robots_origin.check()`."""
+    from robotsdiff.pytest_audit import RobotsOrigin
+
+    return RobotsOrigin(request.param, _robotsdiff_runners)

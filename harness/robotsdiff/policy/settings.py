@@ -1,0 +1,48 @@
+"""What users can set. It imports nothing heavy, so that `--help` can show the defaults."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from robotsdiff.config import Config
+from robotsdiff.errors import InputError
+from robotsdiff.parsers.specs import Spec, choose_specs
+from robotsdiff.text import suggest
+
+GATING_PARSERS = ("google", "protego")
+AUDIT_KINDS = ("missing", "stale", "unreachable", "disallowed", "disagreement")
+MAX_AGE_DAYS = 7.0
+PROBES_PER_PREFIX = 5000
+
+
+@dataclass(frozen=True)
+class FetchOptions:
+    # For one file: look-ups, connections, redirects, headers and body together.
+    deadline: float = 30.0
+    user_agent: str | None = None
+    ca_file: Path | None = None
+    allow_private_redirects: bool = False
+
+
+@dataclass(frozen=True)
+class RefreshOptions:
+    delay: float = 1.0
+    concurrency: int = 8
+    accept_doubtful: bool = False
+
+
+def gating_specs(typed: Sequence[str], config: Config) -> list[Spec]:
+    """All of them are named, and so all are required."""
+    return choose_specs(typed, config, config.settings.gate_parsers or GATING_PARSERS)
+
+
+def store_folder(registry: Path, chosen: Path | None) -> Path:
+    return chosen or registry.parent / "snapshots"
+
+
+def audit_kinds(given: Iterable[str]) -> tuple[str, ...]:
+    words = [word.strip().lower() for listed in given for word in listed.split(",")]
+    for word in words:
+        if word not in (*AUDIT_KINDS, "any"):
+            raise InputError(f"cannot fail on `{word}`. {suggest(word, (*AUDIT_KINDS, 'any'))}")
+    return tuple(kind for kind in AUDIT_KINDS if kind in words or "any" in words or not words)
