@@ -36,7 +36,14 @@ class Reppy(Adapter):
 
     def allowed(self, agent: str, url: str) -> Any:
         origin = _ORIGIN.match(url)
-        return self.rules_at(origin[0] if origin else _DEFAULT_ORIGIN).allowed(url, agent)
+        try:
+            rules = self.rules_at(origin[0] if origin else _DEFAULT_ORIGIN)
+        except ValueError:
+            # No file can come from such an origin, yet a crawler may still put the link to the
+            # rules that it has. Whatever that does to the process shows; its verdict does not.
+            self.rules.allowed(url, agent)
+            raise
+        return rules.allowed(url, agent)
 
     def crawl_delay(self, agent: str) -> Any:
         return self.rules.agent(agent).delay

@@ -57,3 +57,14 @@ def node():
 def chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None) or lacking("Chromium is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def other_python():
+    """Gives the interpreter of a version, from the folder that .ci/run fills."""
+
+    def find(version):
+        python = Path(os.environ.get("ROBOTSDIFF_TEST_PYTHONS", "/nowhere"), version, "bin/python")
+        return python if python.exists() else lacking(f"ROBOTSDIFF_TEST_PYTHONS has no {version}")
+
+    return find

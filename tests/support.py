@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,3 +74,57 @@ class Cli:
         assert "Traceback" not in ran.err, ran.err
         assert code in (None, ran.code), f"exit {ran.code}\n{ran.out}\n{ran.err}"
         return ran
+
+
+def corpus_file(body, *queries, case="one", family="robustness", extra=""):
+    """A corpus file of one case. A query is a path, or a path and what to expect."""
+    text = f'format = 1\nfamily = "{family}"\n\n[[case]]\nid = "{case}"\n{extra}\n'
+    text += f"body = {json.dumps(body)}\n"
+    for query in queries:
+        url, expect = (query, "unspecified") if isinstance(query, str) else query
+        text += f'[[case.queries]]\nurl = {json.dumps(url)}\nexpect = "{expect}"\n'
+    return text
+
+
+def command_parser(name, *command):
+    """The configuration entry for an adapter that is a Python script."""
+    return f"[parsers.{name}]\ncommand = {json.dumps([sys.executable, *map(str, command)])}\n"
+
+
+def outcomes(ran, spec):
+    return [row["outcomes"][spec] for row in ran.json["results"]]
+
+
+def processes_with(marker):
+    """The ids of live processes that have this text in their environment."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if marker.encode() in (process / "environ").read_bytes():
+                found.append(int(process.name))
+    return found
+
+
+def small_files(count):
+    """Distinct bodies on which urllib and the reference disagree."""
+    return [
+        f"User-agent: *\nDisallow: /*.p{n}\nDisallow: /a{n}\nAllow: /a{n}/b\n".encode()
+        for n in range(count)
+    ]
+
+
+def direct_outcomes(name, asked):
+    """What the pinned library itself says to each (body in base64, agent, URL)."""
+    from robotsdiff.parsers.catalogue import CATALOGUE
+    from robotsdiff.parsers.environments import python_environment
+
+    entry = CATALOGUE[name]
+    python = python_environment(entry, None, None) if entry.package else sys.executable
+    done = subprocess.run(
+        [python, TESTS / "direct_calls.py", name],
+        input=json.dumps(asked).encode(),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"PYTHONHASHSEED": "0"},
+        check=True,
+    )
+    return json.loads(done.stdout)

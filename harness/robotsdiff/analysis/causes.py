@@ -139,6 +139,11 @@ _BY_FAMILY: dict[str, dict[str, tuple[str, str, str]]] = {
     },
     "end-anchor": {
         "end-anchor": ("A rule ends in `$`.", "2.2.3", "`$` must match the end of the URL."),
+        "query-after-anchor": (
+            "A rule ends in `$` just where the URL's query begins.",
+            "2.2.3",
+            "`$` must match the end of the URL, which includes the query.",
+        ),
         "dollar-inside": (
             "A `$` stands inside a rule or URL.",
             "2.2.3",
@@ -224,6 +229,7 @@ _BY_FAMILY: dict[str, dict[str, tuple[str, str, str]]] = {
             _OCTETS,
         ),
         "trailing-slash": ("A rule ends in `/` and the URL lacks it.", "2.2.2", _OCTETS),
+        "match-start": ("A rule matches only further along the path.", "2.2.2", _OCTETS),
         "prefix-match": ("A rule covers only a part of the URL's path.", "2.2.2", _OCTETS),
     },
     "encoding": {

@@ -100,6 +100,32 @@ def _without_wildcards(pattern: bytes, path: bytes) -> Match:
     return path[:end] if end else pattern.replace(b"*", b"zck"), path.replace(b"*", b"zck")
 
 
+def _without_idle_wildcards(pattern: bytes, path: bytes) -> Match:
+    literal = pattern.replace(b"*", b"")
+    return (
+        (literal, path) if literal.startswith(b"/") and matches(literal, path) else (pattern, path)
+    )
+
+
+def _from_where_it_matches(pattern: bytes, path: bytes) -> Match:
+    start = path.find(pattern.removesuffix(b"$").partition(b"*")[0], 1)
+    if (
+        start > 0
+        and pattern.startswith(b"/")
+        and not matches(pattern, path)
+        and matches(pattern, path[start:])
+    ):
+        return (pattern, path[start:]) if path[:start].strip(b"/") else (pattern, path)
+    return pattern, path
+
+
+def _without_query_after_anchor(pattern: bytes, path: bytes) -> Match:
+    before, _, query = path.partition(b"?")
+    if query and pattern.endswith(b"$") and matches(pattern, before) and not matches(pattern, path):
+        return pattern, before + b"q"
+    return pattern, path
+
+
 def _whole_path(pattern: bytes, path: bytes) -> Match:
     return (path, path) if matches(pattern, path) else (pattern, b"/zzz")
 
@@ -127,6 +153,9 @@ _REPAIRS: list[tuple[str, Repair]] = [
         "leading-wildcard",
         lambda rule, path: (b"/" + rule, b"/x" + path) if rule.startswith(b"*") else (rule, path),
     ),
+    ("wildcard", _without_idle_wildcards),
+    ("match-start", _from_where_it_matches),
+    ("query-after-anchor", _without_query_after_anchor),
     ("unencoded-url", lambda rule, path: (rule, _encode(rb"[ \x80-\xff]|" + _UNSAFE, path))),
     ("space-in-rule", _encode_in_rule(rb"[ \t]")),
     ("non-ascii-rule", _encode_in_rule(rb"[\x80-\xff]")),

@@ -45,6 +45,9 @@ def paths_for(pattern: bytes) -> Iterator[str]:
         yield _LAST_CHARACTER.sub("", path)
     if pattern.endswith(b"$") and "?" not in path:
         yield f"{path}?x=1"
+    if "." in path:
+        # A parser that builds regular expressions may forget to escape the dot.
+        yield path.replace(".", "x")
     if "*" in stem:
         yield stem.replace("*", "x/y")
         yield stem.replace("*", "")

@@ -14,6 +14,7 @@ from robotsdiff.syntax import Line, Reading
 
 Item = TypeVar("Item")
 
+_PROBES_IN_OTHER_CASE = 3
 _NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
 _RULES_TRIED_FOR_OVERLAP = 6
 
@@ -47,7 +48,12 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
             asked.setdefault((agent, url), Query(agent, url, own=True))
     room = len(asked) + options.cap
     capped = len(named) > options.most_agents
-    for agent, path in _in_turn([_probes_of(reading, agent, agents) for agent in agents]):
+    streams = [_probes_of(reading, agent, agents) for agent in agents]
+    if named:
+        streams.append(
+            islice(_probes_of(reading, named[0].swapcase(), agents), _PROBES_IN_OTHER_CASE)
+        )
+    for agent, path in _in_turn(streams):
         url = DEFAULT_ORIGIN + path
         if (agent, url) in asked or len(url) > limits.URL_BYTES:
             continue

@@ -1,0 +1,154 @@
+import base64
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from robotsdiff.parsers.catalogue import CATALOGUE
+from robotsdiff.running.runfile import open_run
+from support import ROOT, command_parser, corpus_file, direct_outcomes, outcomes
+
+BLOCKED = corpus_file("User-agent: *\nDisallow: /a\n", ("/a", "disallow"), ("/b", "allow"))
+
+
+def documented(language, marker):
+    blocks = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs/adapters.md").read_text(), re.S)
+    return next(block for block in blocks if marker in block)
+
+
+@pytest.mark.parametrize(
+    "name", ["google", "protego", "rerp", "reppy", "urllib", "scrapy", "robotspy"]
+)
+def test_every_outcome_equals_a_direct_call(cli, name):
+    cli("run", "-p", name, "-o", "out")
+    asked, ours = [], []
+    for result in open_run(cli.folder / "out").results():
+        body = base64.b64encode(result.case.body).decode()
+        for query, answer in zip(result.case.queries, result.answers[0].words(), strict=True):
+            if query.kind == "access" and answer not in ("crash", "timeout"):
+                asked.append([body, query.agent, query.url])
+                ours.append(answer)
+    assert len(asked) > 400
+    assert ours == direct_outcomes(name, asked)
+
+
+def test_robots_parser_equals_a_direct_call(cli, node):
+    from robotsdiff.parsers.environments import node_environment
+
+    cli(
+        "run", "-p", "robots-parser", "--family", "wildcards", "--family", "precedence", "-o", "out"
+    )
+    results = list(open_run(cli.folder / "out").results())
+    asked = [[r.case.body.decode(), q.agent, q.url] for r in results for q in r.case.queries]
+    program = """
+      const parse = require("robots-parser"), asked = JSON.parse(require("fs").readFileSync(0));
+      console.log(JSON.stringify(asked.map(([body, agent, url]) =>
+        parse("https://example.com/robots.txt", body).isAllowed(url, agent)
+          ? "allow" : "disallow")));
+    """
+    folder = node_environment(CATALOGUE["robots-parser"], None)
+    direct = subprocess.check_output(
+        ["node", "-e", program], input=json.dumps(asked).encode(), cwd=folder
+    )
+    assert [word for r in results for word in r.answers[0].words()] == json.loads(direct)
+
+
+def test_delays_and_sitemaps_are_compared(cli):
+    cli.write(
+        "robots.txt",
+        "User-agent: *\nCrawl-delay: 0.1\nDisallow: /a\nSitemap: https://example.com/s\n",
+    )
+    ran = cli(
+        "run", "robots.txt", "-p", "google", "-p", "protego", "-p", "reppy", "--format", "json"
+    )
+    delay, sitemaps = (row["outcomes"] for row in ran.json["values"])
+    # reppy's float32 is the same delay, not a disagreement.
+    assert delay == {"google": "unsupported", "protego": "0.1", "reppy": "0.1"}
+    assert set(sitemaps.values()) == {'["https://example.com/s"]'}
+
+
+def test_adapters_run_on_python_3_8(cli, other_python):
+    python = other_python("3.8")
+    for adapter in (ROOT / "adapters").glob("*.py"):
+        subprocess.run(
+            [python, "-B", "-c", f"import {adapter.stem}"], cwd=adapter.parent, check=True
+        )
+    cli.write("a.toml", BLOCKED)
+    ran = cli(
+        "run", "a.toml", "-p", f"urllib@{python}", "-p", f"rfc9309@{python}", "--format", "json"
+    )
+    assert all(parser["runtime"].startswith("CPython 3.8") for parser in ran.json["parsers"])
+    assert outcomes(ran, f"rfc9309@{python}") == ["disallow", "allow"]
+
+
+def test_the_users_python_path_cannot_replace_a_pinned_parser(cli):
+    cli.write("elsewhere/protego.py", "raise SystemExit('the wrong protego')")
+    cli.write("a.toml", BLOCKED)
+    cli.environment["PYTHONPATH"] = str(cli.folder / "elsewhere")
+    assert outcomes(cli("run", "a.toml", "-p", "protego", "--format", "json"), "protego") == [
+        "disallow",
+        "allow",
+    ]
+
+
+def test_the_documented_function_becomes_a_column(cli):
+    cli.write("my_robots.py", documented("python", "def allowed(body"))
+    cli.write("robotsdiff.toml", documented("toml", "callable ="))
+    cli.write("a.toml", BLOCKED)
+    ran = cli("run", "a.toml", "--format", "json")
+    assert outcomes(ran, "mine") == ["disallow", "allow"]
+    assert "protego" in ran.json["results"][0]["outcomes"]
+
+
+def test_the_documented_adapter_passes_the_smoke_test(cli):
+    cli.write("adapter.py", documented("python", '"protocol": 1'))
+    cli.write(
+        "pyproject.toml",
+        command_parser("mine", "adapter.py").replace("[parsers", "[tool.robotsdiff.parsers"),
+    )
+    assert "passed" in cli("parsers", "--test", "mine").out
+
+
+def test_a_class_is_parsed_once_and_may_print(cli):
+    cli.write(
+        "mine.py",
+        "print('loading')\n"
+        "class Rules:\n"
+        "    def __init__(self, body): print(body); self.body = body\n"
+        "    def allowed(self, agent, url): return None if 'b' in url else b'/a' not in self.body\n"
+        "    def crawl_delay(self, agent): return float('inf')\n",
+    )
+    cli.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine.py:Rules"\nbody = "bytes"\n')
+    cli.write("a.toml", BLOCKED + '[[case.queries]]\nask = "crawl-delay"\n')
+    ran = cli("run", "a.toml", "-p", "mine", "--format", "json")
+    # None is not a verdict.
+    assert outcomes(ran, "mine") == ["disallow", "error"]
+    assert ran.json["values"][0]["outcomes"] == {"mine": "inf"}
+
+
+@pytest.mark.parametrize(
+    ("program", "code", "complaint"),
+    [
+        ("print('hello')", 3, "not a handshake"),
+        ("import missing_module", 3, "No module named"),
+        ("print('{\"protocol\": 2}')", 3, "speaks protocol 2"),
+        ('print(\'{"protocol": 1, "version": "1"}\')', 1, "crash on a two-line file"),
+    ],
+)
+def test_the_smoke_test_says_what_is_wrong_with_a_command(cli, program, code, complaint):
+    cli.write("robotsdiff.toml", command_parser("mine", "-c", program))
+    assert complaint in cli("parsers", "--test", "mine", code=code).out
+
+
+@pytest.mark.parametrize(
+    ("verdict", "complaint"),
+    [("True", "order of agent and URL"), ("'private' in url", "wrong way round")],
+)
+def test_the_smoke_test_says_what_is_wrong_with_a_function(cli, verdict, complaint):
+    cli.write("mine.py", f"def allowed(body, agent, url): return {verdict}")
+    cli.write(
+        "robotsdiff.toml", f'[parsers.mine]\ncallable = "mine:allowed"\npython = "{sys.executable}"'
+    )
+    assert complaint in cli("parsers", "--test", "mine", code=1).out

@@ -1,0 +1,67 @@
+import signal
+
+import pytest
+
+from robotsdiff.parsers.containers import LABEL
+from robotsdiff.parsers.google_image import image_tag
+from support import corpus_file, outcomes, small_files, wait_for
+
+ONE_CASE = corpus_file("User-agent: *\nAllow: /b\nDisallow: /a\n", "/a")
+
+
+def containers_of(engine, process):
+    return engine.api.containers(all=True, filters={"label": f"{LABEL}={process.pid}"})
+
+
+def test_the_container_and_the_wheel_agree(cli, docker):
+    ran = cli("run", "-p", "google@docker", "-p", "google@wheel", "--format", "json")
+    assert ran.json["split"] == 0
+    assert all(
+        row["lines"]["google@docker"] == row["lines"]["google@wheel"] for row in ran.json["results"]
+    )
+    container, wheel = ran.json["parsers"]
+    assert container["image"] == docker.images.get(image_tag()).id
+    assert (container["runtime"].startswith("container"), wheel["image"]) == (True, "")
+
+
+def test_the_image_is_built_once(cli, docker):
+    cli("parsers", "--install", "google@docker")
+    assert "Building" not in cli("parsers", "--install", "google@docker").err
+
+
+def test_the_tag_follows_its_inputs(monkeypatch):
+    before = image_tag()
+    monkeypatch.setenv("ROBOTSDIFF_BASE_IMAGE", "another:base")
+    assert image_tag() != before
+
+
+def test_without_an_engine_google_says_that_it_uses_the_wheel(cli):
+    cli.write("a.toml", ONE_CASE)
+    assert (
+        "uses the wheel, because no Docker engine answers"
+        in cli("run", "a.toml", "-p", "google").out
+    )
+    assert "no Docker engine" in cli("run", "a.toml", "-p", "google@docker", code=3).err
+
+
+def test_an_image_from_the_configuration_is_a_parser(cli, docker):
+    cli("parsers", "--install", "google@docker")
+    cli.write("robotsdiff.toml", f'[parsers.boxed]\nimage = "{image_tag()}"\n')
+    cli.write("a.toml", ONE_CASE)
+    ran = cli("run", "a.toml", "-p", "boxed", "--format", "json")
+    assert (outcomes(ran, "boxed"), ran.json["results"][0]["lines"]) == (["disallow"], {"boxed": 3})
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_one_locked_down_container_serves_a_run_and_ends_with_it(cli, docker, ending):
+    cli("parsers", "--install", "google@docker")
+    for number, body in enumerate(small_files(3000)):
+        cli.write(f"files/{number}", body)
+    with cli.start("run", "files", "-p", "google@docker", "-p", "urllib", "-o", "out") as process:
+        wait_for(lambda: any((cli.folder / "out").glob(".run*")))
+        (container,) = containers_of(docker, process)
+        host = docker.api.inspect_container(container["Id"])["HostConfig"]
+        process.send_signal(ending)
+        process.communicate(timeout=60)
+    assert (host["NetworkMode"], host["CapDrop"], host["ReadonlyRootfs"]) == ("none", ["ALL"], True)
+    wait_for(lambda: not containers_of(docker, process))

@@ -1,0 +1,158 @@
+"""explain and fuzz."""
+
+import subprocess
+import sys
+
+import pytest
+
+from robotsdiff.parsers.catalogue import CATALOGUE
+from robotsdiff.parsers.environments import node_environment, python_environment
+from robotsdiff.sources.corpus import read_corpus
+from support import corpus_file
+
+PADDING = "".join(f"Disallow: /other{number}\n" for number in range(30))
+ORDERED = f"User-agent: *\n{PADDING}Disallow: /a\nAllow: /a/b\n{PADDING}"
+THREE = ("-p", "google", "-p", "protego", "-p", "rerp")
+
+
+def test_camps_lines_cause_witness_and_rfc_fit_one_screen(cli):
+    cli.write("robots.txt", ORDERED)
+    lines = [
+        " ".join(line.split())
+        for line in cli("explain", "robots.txt", "/a/b", *THREE).out.splitlines()
+    ]
+    assert "allow google, protego* line 33" in lines
+    assert "disallow rerp* line 32" in lines
+    assert {"1 │ User-agent: *", "> 32 │ Disallow: /a", "> 33 │ Allow: /a/b"} <= set(lines)
+    assert any(line.startswith("cause rule-order") for line in lines)
+    assert (
+        "witness User-agent: * ⏎ Disallow: /a ⏎ Allow: /a/b → /a/b (google allow, rerp disallow)"
+        in lines
+    )
+    assert any(line.startswith("RFC 9309 §2.2.2") for line in lines)
+    assert len(lines) <= 24
+
+
+def test_inferred_lines_match_those_that_google_tells(cli):
+    body = "User-agent: a\nDisallow: /x/y\nUser-agent: *\nDisallow: /x\nDisallow: /x/y\n"
+    body += "Allow: /x/y/z\n" * 2
+    ran = cli(
+        "explain",
+        "-",
+        "/x",
+        "/x/y",
+        "/x/y/z",
+        "/w",
+        "-p",
+        "google",
+        "-p",
+        "protego",
+        "--format",
+        "json",
+        stdin=body.encode(),
+    )
+    assert [row["inferred_lines"]["protego"] for row in ran.json["results"]] == [4, 5, 7, 0]
+    assert [row["lines"]["google"] for row in ran.json["results"]][:2] == [4, 5]
+
+
+def test_without_a_url_the_disagreements_are_found_or_denied(cli):
+    shown = cli("explain", "-", *THREE, stdin=b"\xef\xbb\xbfUser-agent: *\r\nDisallow: /a\r\n").out
+    assert "byte-order-mark" in shown
+    assert "\\xEF\\xBB\\xBFUser-agent: *\\r" in shown
+    assert (
+        "no disagreement among 3 parsers" in cli("explain", "-", *THREE, stdin=b"# nothing\n").out
+    )
+
+
+def test_a_full_header_and_an_unencoded_url_get_a_hint(cli):
+    cli.write("robots.txt", "User-agent: MyBot\nDisallow: /café\n")
+    agent = "Mozilla/5.0 (compatible; MyBot/1.0)"
+    assert (
+        "Asked as `MyBot`, every parser says disallow"
+        in cli("explain", "robots.txt", "/caf%C3%A9", "--agent", agent, *THREE).out
+    )
+    assert (
+        "Hint: The URL is not percent-encoded"
+        in cli("explain", "robots.txt", "/café", "--agent", "MyBot", *THREE).out
+    )
+    assert "Start it with" in cli("explain", "robots.txt", "example.com/a", code=2).err
+
+
+def test_a_written_case_is_chosen_by_id(cli):
+    assert "--case ID" in cli("explain", "bundled", code=2).err
+    assert (
+        "expected  disallow"
+        in cli("explain", "bundled", "/a=b", "--case", "equals-in-path", "-p", "rfc9309").out
+    )
+
+
+def test_a_saved_witness_joins_the_users_corpus_once(cli):
+    cli.write("robots.txt", ORDERED)
+    corpus = cli.write("robotsdiff-corpus.toml", "# my notes\n" + corpus_file("", "/"))
+    save = ("explain", "robots.txt", "/a/b", *THREE, "--save")
+    cli(*save, "--expect", "allow")
+    assert "already has" in cli(*save).err
+    assert corpus.read_text().startswith("# my notes\n")
+    rows = cli("run", "-p", "rerp", "--id", "rule-order-*", "--format", "json").json["results"]
+    assert [(row["family"], row["expected"], row["outcomes"]) for row in rows] == [
+        ("precedence", "allow", {"rerp": "disallow"})
+    ]
+    cli("explain", "robots.txt", "/z", *THREE, "--save", code=3)
+
+
+@pytest.mark.parametrize(
+    "name", ["google", "protego", "rerp", "reppy", "urllib", "scrapy", "robotspy", "robots-parser"]
+)
+def test_a_snippet_runs_alone_and_shows_the_outcome(cli, request, name):
+    cli.write("never.py", "def allowed(body, agent, url): return True")
+    cli.write("robotsdiff.toml", '[parsers.never]\ncallable = "never:allowed"')
+    cli.write("robots.txt", "User-agent: *\nDisallow: /it's\n")
+    program = cli(
+        "explain", "robots.txt", "/it's", "-p", name, "-p", "never", "--snippet", name
+    ).out
+    entry = CATALOGUE[name]
+    if entry.on_npm:
+        request.getfixturevalue("node")
+        printed = subprocess.check_output(
+            ["node", "-e", program], cwd=node_environment(entry, None)
+        )
+    else:
+        python = python_environment(entry, None, None) if entry.package else sys.executable
+        printed = subprocess.check_output([python, "-I", "-c", program])
+    assert printed.strip().lower() == b"false"
+
+
+def test_fuzz_is_seeded_and_reports_only_what_the_corpus_lacks(cli):
+    cli.write("mine.toml", corpus_file("User-agent: *\nDisallow: /a\nAllow: /a/b\n", "/a/b"))
+    fuzz = (
+        "fuzz",
+        "mine.toml",
+        "-p",
+        "rfc9309",
+        "-p",
+        "rerp",
+        "--seed",
+        "3",
+        "--bodies",
+        "150",
+        "--seconds",
+        "600",
+        "--format",
+        "json",
+    )
+    finds = cli(*fuzz).json["finds"]
+    ways = [(find["cause"], find["change"]) for find in finds]
+    assert ways
+    assert len(ways) == len(set(ways))
+    assert ("rule-order", "closed") not in ways
+    assert all(find["outcomes"]["rfc9309"] != find["outcomes"]["rerp"] for find in finds)
+    written = read_corpus((cli.folder / "reports/latest/finds.toml").read_bytes(), "finds.toml")
+    assert {case.id for case in written} == {find["case"] for find in finds}
+
+    assert cli(*fuzz, "--save", "--corpus", "mine.toml").json["finds"] == finds
+    again = {(find["cause"], find["change"]) for find in cli(*fuzz).json["finds"]}
+    assert again.isdisjoint(ways)
+
+
+def test_fuzz_stops_at_its_time_limit(cli):
+    assert "bodies showed" in cli("fuzz", "-p", "rfc9309", "-p", "protego", "--seconds", "1").out

@@ -1,0 +1,232 @@
+"""diff, check, accept and history."""
+
+from xml.etree import ElementTree
+
+import pytest
+
+from support import ROOT, command_parser, corpus_file
+
+EQUALS = "User-agent: *\nDisallow: /a=b\nDisallow: /*sort=\n"
+OLD, NEW = "protego==0.3.0", "protego==0.3.1"
+
+
+def totals(ran):
+    return {cause["cause"]: (cause["opened"], cause["closed"]) for cause in ran.json["causes"]}
+
+
+@pytest.fixture
+def project(cli):
+    """Gates on two small corpus files, with protego 0.3.0 accepted."""
+    cli.write("robotsdiff.toml", f'sources = ["cases"]\ngate-parsers = ["{OLD}", "rfc9309"]\n')
+    cli.write(
+        "cases/a.toml", corpus_file(EQUALS, ("/a=b", "disallow"), case="path", family="path-forms")
+    )
+    cli.write(
+        "cases/b.toml",
+        corpus_file(EQUALS, ("/x?sort=1", "disallow"), case="query", family="query-strings"),
+    )
+    cli("accept")
+    return cli
+
+
+def committed(cli):
+    files = [*(cli.folder / "reports/baseline").iterdir(), cli.folder / "reports/disagreements.md"]
+    return {path.name: path.read_text() for path in files}
+
+
+@pytest.mark.parametrize("on_real_files", [False, True])
+def test_the_equals_upgrade_shows_in_both_directions(cli, request, on_real_files):
+    sources = [request.getfixturevalue("test_data") / "real"] if on_real_files else []
+    ran = cli("diff", OLD, NEW, *sources, "--format", "json", code=1)
+    assert len(totals(ran)) <= 3
+    assert min(totals(ran)["equals-sign"]) > 0
+    assert all(row["outcomes"][OLD] != row["outcomes"][NEW] for row in ran.json["results"])
+    shown = cli("report", "reports/latest").out
+    assert shown.index("Opened") < shown.index("Closed")
+
+
+def test_no_change_exits_0(cli):
+    assert "no change" in cli("diff", "protego==0.5.0", "protego==0.6.0").out
+
+
+def test_large_upgrades_fit_one_screen(cli, other_python):
+    before, after = (f"urllib@{other_python(version)}" for version in ("3.13.13", "3.13.14"))
+    for old, new, cause in (
+        ("protego==0.6.2", "protego==0.7.0", "robots-txt-itself"),
+        (before, after, "wildcard"),
+    ):
+        shown = cli("diff", old, new, code=1).out
+        assert cause in shown
+        assert len(shown.splitlines()) <= 45
+
+
+def test_a_change_on_a_real_file_is_judged_by_the_reference(cli):
+    cli.write("robots.txt", "User-agent: *\nDisallow: /a=b\n")
+    (cause,) = cli("diff", OLD, NEW, "robots.txt", "--format", "json", code=1).json["causes"]
+    assert (cause["toward"], cause["away"]) == (0, cause["opened"])
+
+
+def test_one_run_gives_markdown_junit_and_html(project):
+    project("diff", OLD, NEW, "--fail-on", "opened", "-o", "out", code=1)
+    failures = ElementTree.parse(project.folder / "out/junit.xml").findall(".//testcase[failure]")
+    assert [case.get("name") for case in failures] == ["opened: equals-sign"]
+    assert "equals-sign" in (project.folder / "out/summary.md").read_text()
+    assert "equals-sign" in (project.folder / "out/report.html").read_text()
+
+
+def test_two_run_files_compare_as_their_parsers_do(project):
+    project("run", "-p", OLD, "-o", "old")
+    project("run", "-p", NEW, "-o", "new")
+    assert totals(project("diff", "old/run.jsonl", "new", "--format", "json", code=1)) == {
+        "equals-sign": (1, 1)
+    }
+    project("diff", "old", "old")
+    assert "would overwrite" in project("diff", "old", "new", "-o", "new", code=2).err
+
+
+def test_run_files_that_leave_something_uncompared_do_not_pass(project):
+    project("run", "-p", OLD, "-p", "rfc9309", "-o", "both")
+    project("run", "-p", OLD, "-o", "one")
+    project("run", "cases/a.toml", "-p", OLD, "-o", "fewer")
+    assert "rfc9309 was not compared" in project("diff", "both", "one", code=3).out
+    assert "removed" in project("diff", "one", "fewer", code=1).out
+
+
+def test_known_disagreements_pass_and_accept_is_byte_stable(project):
+    before = committed(project)
+    assert "no drift" in project("check").out
+    project("accept")
+    assert committed(project) == before
+    assert "**allow**" in before["disagreements.md"]
+
+
+def test_drift_is_named_and_a_fix_counts(project):
+    assert totals(project("check", "-p", NEW, "--format", "json", code=1)) == {
+        "equals-sign": (1, 1)
+    }
+    only_the_fix = ("check", "-p", NEW, "--family", "query-strings")
+    project(*only_the_fix, code=1)
+    project(*only_the_fix, "--fail-on", "opened,fault")
+    project("check", "-p", NEW, "--fail-on", "opend", code=2)
+
+
+def test_a_harmless_bump_is_a_one_line_diff(project):
+    project("accept", "-p", "protego==0.5.0")
+    before = committed(project)
+    project("accept", "-p", "protego==0.6.0")
+    assert committed(project) == before | {
+        "protego.txt": before["protego.txt"].replace("0.5.0", "0.6.0")
+    }
+
+
+def test_edits_are_kept_apart_from_drift(project):
+    project.write("cases/a.toml", corpus_file("", "/a=b", case="path", family="path-forms"))
+    project.write("cases/c.toml", corpus_file("", "/", case="kept"))
+    project("accept", "--id", "kept")
+    project.write("cases/d.toml", corpus_file("", "/", case="new"))
+    (project.folder / "cases/b.toml").unlink()
+    ran = project("check", "--format", "json", code=1)
+    assert (ran.json["results"], ran.json["causes"]) == ([], [])
+    assert {edit["edit"]: edit["case"] for edit in ran.json["edits"]} == {
+        "edited": "path-forms/path",
+        "removed": "query-strings/query",
+        "added": "robustness/new",
+    }
+    project("check", "--fail-on", "drift")
+    # A narrowed gate that compares nothing is no pass.
+    project("check", "--fail-on", "drift", "--id", "new", code=3)
+
+
+@pytest.mark.parametrize("only", [("--family", "path-forms"), ("--id", "path"), ("cases/a.toml",)])
+def test_a_filtered_accept_leaves_other_lines_alone(project, only):
+    before, corpus = committed(project), (project.folder / "cases/a.toml").read_bytes()
+    project("accept", "-p", NEW, *only)
+    after = committed(project)
+    for name in ("protego.txt", "disagreements.md"):
+        assert [line for line in before[name].splitlines() if "sort=" in line] == [
+            line for line in after[name].splitlines() if "sort=" in line
+        ]
+    assert after["protego.txt"] != before["protego.txt"]
+    assert (after["rfc9309.txt"], (project.folder / "cases/a.toml").read_bytes()) == (
+        before["rfc9309.txt"],
+        corpus,
+    )
+    project("check", "-p", NEW, *only)
+
+
+def test_real_files_are_gated_from_any_folder_and_by_each_copy(cli):
+    cli.write("robotsdiff.toml", 'sources = ["hosts"]\ngate-parsers = ["rfc9309"]\n')
+    for host in ("a", "b"):
+        cli.write(f"hosts/{host}", EQUALS)
+    cli("accept")
+    cli.write("hosts/a", "")
+    cli.folder /= "hosts"
+    assert [
+        (e["edit"], e["case"]) for e in cli("check", "--format", "json", code=1).json["edits"]
+    ] == [("edited", "hosts/a")]
+
+
+def test_a_gate_that_cannot_evaluate_never_passes(project):
+    assert "robotsdiff accept -p urllib" in project("check", "-p", "urllib", code=3).err
+    project("check", "-p", "protego==99.0", code=3)
+    project("check", "--id", "nothing", code=3)
+    project.write("mine.py", "def allowed(body, agent, url): raise ValueError")
+    project.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:allowed"')
+    assert "answered no query" in project("diff", "mine", "mine", "cases", code=3).out
+    assert "nothing was accepted" in project("accept", "-p", "mine", "cases", code=3).err
+
+
+def test_a_baseline_survives_windows_but_not_a_merge_conflict(project):
+    path = project.folder / "reports/baseline/protego.txt"
+    text = path.read_text()
+    path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
+    project("check")
+    path.write_text(text + "<<<<<<< HEAD\n")
+    assert "protego.txt: line 6" in project("check", code=2).err
+
+
+def test_a_users_own_parser_drifting_is_explained_by_the_reference(cli):
+    cli.write("a.toml", corpus_file("User-agent: *\nDisallow: /a\nAllow: /a/b\n", "/a/b"))
+    cli.write("robotsdiff.toml", command_parser("mine", ROOT / "adapters/rfc9309_adapter.py"))
+    cli("accept", "a.toml", "-p", "mine")
+    cli.write(
+        "robotsdiff.toml", command_parser("mine", ROOT / "tests/seeded_bugs.py", "first-match-wins")
+    )
+    assert totals(cli("check", "a.toml", "-p", "mine", "--format", "json", code=1)) == {
+        "rule-order": (0, 1)
+    }
+
+
+def test_the_committed_baseline_holds(cli):
+    # Without urllib, which follows whichever Python runs these tests; `make check` has it.
+    parsers = [
+        word for name in ("google", "protego", "rerp", "reppy", "rfc9309") for word in ("-p", name)
+    ]
+    assert (
+        "no drift" in cli("check", "--config", ROOT / "robotsdiff.toml", *parsers, "-o", "out").out
+    )
+
+
+def test_history_names_the_release_that_changed(project):
+    ran = project("history", "protego>=0.2.1", "--to", "0.4.0", "--format", "json")
+    assert [parser["version"] for parser in ran.json["parsers"]] == [
+        "0.2.1",
+        "0.3.0",
+        "0.3.1",
+        "0.4.0",
+    ]
+    assert [(cause["parser"], cause["cause"]) for cause in ran.json["causes"]] == [
+        (NEW, "equals-sign")
+    ]
+    assert "fewer than two" in project("history", "protego>=99", code=2).err
+
+
+def test_history_walks_past_a_release_that_will_not_install(project):
+    project.write("constraints.txt", "protego!=0.3.0\n")
+    project.environment |= {
+        "UV_CONSTRAINT": str(project.folder / "constraints.txt"),
+        "ROBOTSDIFF_CACHE_DIR": str(project.folder / "cache"),
+    }
+    shown = project("history", "protego", "--from", "0.2.1", "--to", "0.3.1").out
+    assert "protego 0.2.1 → 0.3.1" in shown
+    assert OLD in shown.partition("Would not install")[2]

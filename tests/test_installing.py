@@ -1,0 +1,134 @@
+import hashlib
+import signal
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from robotsdiff.errors import UnavailableError
+from robotsdiff.parsers.catalogue import CATALOGUE
+from robotsdiff.parsers.index import unpack_source
+from support import ROOT, corpus_file, outcomes, processes_with, wait_for
+
+ONE_CASE = corpus_file("User-agent: *\nDisallow: /a\n", "/a")
+
+
+@pytest.fixture
+def cache(cli):
+    cli.environment["ROBOTSDIFF_CACHE_DIR"] = str(cli.folder / "cache")
+    cli.write("a.toml", ONE_CASE)
+    return cli.folder / "cache"
+
+
+def test_a_listing_installs_nothing(cli, cache):
+    listed = {row["spec"]: row for row in cli("parsers", "--format", "json").json["parsers"]}
+    assert listed.keys() == CATALOGUE.keys()
+    assert listed["protego"]["status"] == "not installed"
+    assert listed["protego"]["version"] == CATALOGUE["protego"].pinned_version()
+    assert listed["urllib"]["status"] == "ready"
+    assert not [entry for entry in cache.iterdir() if entry.is_dir()]
+
+
+def test_concurrent_installs_build_once_and_then_work_offline(cli, cache):
+    started = [cli.start("parsers", "--install", "protego") for _ in range(3)]
+    errors = [process.communicate()[1] for process in started]
+    assert [process.returncode for process in started] == [0, 0, 0]
+    assert b"".join(errors).count(b"Installing protego") == 1
+    cli.environment["UV_OFFLINE"] = "1"
+    assert outcomes(cli("run", "a.toml", "-p", "protego", "--format", "json"), "protego") == [
+        "disallow"
+    ]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_install_leaves_no_broken_cache(cli, cache, ending):
+    cli.environment["MARKER"] = marker = uuid.uuid4().hex
+    cli.environment["UV_CACHE_DIR"] = str(cli.folder / "uv")
+    with cli.start("parsers", "--install", "rerp") as process:
+        wait_for(lambda: any(cache.glob("*.partial/bin")))
+        process.send_signal(ending)
+        process.communicate(timeout=60)
+    wait_for(lambda: not processes_with(marker))
+    assert outcomes(cli("run", "a.toml", "-p", "rerp", "--format", "json"), "rerp") == ["disallow"]
+    assert not list(cache.glob("*.partial"))
+
+
+def test_a_default_parser_that_cannot_be_installed_is_shown_as_missing(cli, cache):
+    cache.write_text("a file where the cache should be")
+    ran = cli("run", "a.toml")
+    assert "MISSING: protego" in "\n".join(ran.out.splitlines()[:6])
+    assert "ROBOTSDIFF_CACHE_DIR" in ran.out
+    as_json = cli("run", "a.toml", "--format", "json")
+    assert {missing["spec"] for missing in as_json.json["missing"]} == {
+        "google",
+        "protego",
+        "rerp",
+        "reppy",
+    }
+    assert "MISSING" in as_json.err
+    assert "ROBOTSDIFF_CACHE_DIR" in cli("run", "a.toml", "-p", "protego", code=3).err
+    cli("accept", "a.toml", code=3)
+    assert not (cli.folder / "reports/baseline").exists()
+
+
+@pytest.mark.parametrize(
+    ("spec", "code", "message"),
+    [
+        ("protego==99.0", 3, "did not install"),
+        ("protego@nowhere", 3, "neither a Python environment"),
+        (f"protego@{sys.executable}", 3, "Install protego there"),
+        ("protgo", 2, "Did you mean `protego`?"),
+        ("protego=0.3", 2, "NAME[==VERSION][@WHERE]"),
+        ("protego==--upgrade", 2, "NAME[==VERSION][@WHERE]"),
+        ("urllib==3.12", 2, "urllib@3.13"),
+        ("protego@docker", 2, "only google"),
+        ("protego==0.3.0@.venv", 2, "a version cannot be chosen"),
+    ],
+)
+def test_a_spec_that_cannot_run_says_why(cli, spec, code, message):
+    assert message in cli("run", "-p", spec, code=code).err
+
+
+def test_an_archive_that_uv_refuses_still_installs(cli, cache):
+    ran = cli("run", "a.toml", "-p", "protego==0.1.16", "--format", "json")
+    assert ran.json["parsers"][0]["version"] == "0.1.16"
+
+
+def test_a_source_archive_with_another_hash_is_refused(tmp_path):
+    with pytest.raises(UnavailableError, match=r"(?i)hash"):
+        unpack_source("jwm.robotstxt", "1.0.8", tmp_path, hashlib.sha256(b"other").hexdigest())
+
+
+def test_the_wheel_works_in_any_folder(cli):
+    uv, venv = find_uv_bin(), cli.folder / "venv"
+    subprocess.run([uv, "build", "-q", "--wheel", "-o", cli.folder, ROOT], check=True)
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
+    (wheel,) = cli.folder.glob("*.whl")
+    subprocess.run(
+        [uv, "pip", "install", "-q", "-p", venv, wheel, "-c", ROOT / "requirements.txt"], check=True
+    )
+    (site,) = venv.glob("lib/python*/site-packages")
+    assert not any(Path(site, name).exists() for name in ("harness", "adapters", "corpus"))
+
+    def run(*arguments):
+        command = [venv / "bin/robotsdiff", *arguments]
+        return subprocess.run(
+            command, cwd=cli.folder, env=cli.environment, capture_output=True, text=True
+        )
+
+    assert "6 parsers disagree" in run("run").stdout
+    assert (cli.folder / "reports/latest/report.html").exists()
+    assert run("init", "-p", "urllib").returncode == 0
+    assert "`bulk` extra" in run("run", "--bulk").stderr
+
+
+def test_help_loads_nothing_heavy():
+    program = (
+        "import sys, robotsdiff.cli as cli\n"
+        "for name in cli.robotsdiff.list_commands(None): cli.robotsdiff.get_command(None, name)\n"
+        "print(*{'pandas', 'docker', 'jinja2', 'unearth', 'pyarrow', 'rich'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
