@@ -64,7 +64,10 @@ def answer_lines(answers: Mapping[str, Answer]) -> Iterator[str]:
 
 
 def parsers_line(parsers: Sequence[ParserInfo]) -> str:
-    return ", ".join(f"{parser_label(parser)} ({parser.runtime})" for parser in parsers)
+    return ", ".join(
+        f"{parser_label(parser)} ({'; '.join(filter(None, [parser.runtime, parser.note]))})"
+        for parser in parsers
+    )
 
 
 def agents_line(agents: Mapping[str, str]) -> str:

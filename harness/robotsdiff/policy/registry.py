@@ -21,7 +21,7 @@ from robotsdiff.toml_records import to_record
 
 FORMAT = 1
 _COLUMNS = (
-    Column("origin", ("origins", "url", "site", "host", "baseurl", "domain"), required=True),
+    Column("origin", ("url", "site", "host", "baseurl", "domain"), required=True, is_url=True),
     AGENT,
     Column("seeds", ("seed", "seedurl", "seedurls", "starturl", "starturls")),
     Column("prefixes", ("prefix", "pathprefix", "pathprefixes", "path", "paths")),
@@ -139,6 +139,11 @@ def _toml_rows(data: bytes, source: str) -> Sequence[Row]:
 
 def _check_nothing_is_lost(row: Row, origin: str) -> None:
     """A sheet may have columns of its own, but paths under a misspelt title would go unchecked."""
+    if re.fullmatch(r"/\S*", row.text("note")):
+        raise InputError(
+            f"{row.place}: the note is a path, which would go unchecked. "
+            "Put spaces between the paths of one cell."
+        )
     for title, cell in row.others.items():
         if trimmed("".join(cell)).startswith(("/", origin)):
             raise InputError(

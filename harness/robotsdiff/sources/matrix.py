@@ -33,7 +33,7 @@ _EXPECTED = Column(
 _COLUMNS = (
     Column("id", ("name", "case", "caseid", "test", "testid", "rowid"), is_prose=True),
     AGENT,
-    Column("url", ("fullurl", "testurl", "uri", "address", "path"), required=True),
+    Column("url", ("fullurl", "testurl", "uri", "address", "path"), required=True, is_url=True),
     Column("reason", ("why", "note", "notes", "comment", "description", "report"), is_prose=True),
     Column("robots", ("robotstxt",)),
     Column("robots_base64"),
@@ -94,7 +94,7 @@ def agent_token(agent: str, place: str) -> str:
     if len(names) != 1:
         raise InputError(
             f"{place}: cannot tell the crawler's name from `{clip(agent, 70)}`. "
-            "Write its product token alone, as in Googlebot, or pass --whole-agent."
+            "Write its product token alone, as in Googlebot."
         )
     return names[0]
 

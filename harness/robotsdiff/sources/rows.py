@@ -45,6 +45,7 @@ class Column:
     required: bool = False
     # Words for people: no answer depends on them, so they are never ambiguous.
     is_prose: bool = False
+    is_url: bool = False
 
 
 @dataclass(frozen=True)
@@ -288,7 +289,6 @@ def _csv_rows(text: str, source: str, columns: Sequence[Column]) -> Iterator[Row
     lines = dict(_split(text, delimiter, source, strict=True))
     titles = lines.pop(header_line)
     positions = _positions(titles, columns, f"{source}: line {header_line}")
-    last = positions.get(len(titles) - 1)
     for line, cells in lines.items():
         filled = [cell for cell in map(trimmed, cells) if cell]
         if cells == titles or (len(filled) == 1 and filled[0].startswith("#")):
@@ -297,12 +297,10 @@ def _csv_rows(text: str, source: str, columns: Sequence[Column]) -> Iterator[Row
             _check_is_title(_row(source, f"line {line}", _under(titles, cells), positions), columns)
             continue
         if any(map(trimmed, cells[len(titles) :])):
-            if last is None or not last.is_prose:
-                raise InputError(
-                    f"{source}: line {line}: has more cells than the header. "
-                    f"Put a cell that holds `{delimiter}` in quotes."
-                )
-            cells[len(titles) - 1 :] = [f"{delimiter} ".join(cells[len(titles) - 1 :])]
+            raise InputError(
+                f"{source}: line {line}: has more cells than the header. "
+                f"Put a cell that holds `{delimiter}` in quotes."
+            )
         yield _row(source, f"line {line}", _under(titles, cells), positions)
 
 
@@ -312,6 +310,7 @@ def _under(titles: list[str], cells: list[str]) -> Iterable[tuple[str, str]]:
 
 def _check_is_title(row: Row, columns: Sequence[Column]) -> None:
     """Sorting a sheet can move its header down, and the rows above it must not be lost."""
-    needed = [row.text(column.name) for column in columns if column.required]
-    if all(needed) and any(re.match(r"https?://|/", cell) for cell in needed):
+    is_filled = all(row.text(column.name) for column in columns if column.required)
+    urls = (row.text(column.name).lower() for column in columns if column.is_url)
+    if is_filled and any(url.startswith(("http://", "https://", "/")) for url in urls):
         raise InputError(f"{row.place}: a row stands above the header. Move the header to the top.")

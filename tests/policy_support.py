@@ -1,0 +1,100 @@
+"""For the policy commands' tests: a site on loopback, and the commands run in this process."""
+
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from click.testing import CliRunner
+
+from robotsdiff.cli import robotsdiff
+from robotsdiff.errors import RobotsdiffError
+from support import ROOT, Ran
+
+EXAMPLES = ROOT / "examples"
+OPEN = b"User-agent: *\nDisallow: /admin/\n"
+CLOSED = b"User-agent: *\nDisallow: /admin/\nDisallow: /docs/\n"
+RAISING_PARSER = {
+    "robotsdiff.toml": '[parsers.broken]\ncallable = "broken.py:allowed"\n',
+    "broken.py": "def allowed(body, agent, url):\n    raise ValueError('no idea')\n",
+}
+
+
+def reply(status=200, body=b"", **headers):
+    """A route. Headers are given as `retry_after="1"`; None leaves one out."""
+    headers = {"content_type": "text/plain", "content_length": len(body), **headers}
+
+    def send(request):
+        request.send_response(status)
+        for name, value in headers.items():
+            if value is not None:
+                request.send_header(name.replace("_", "-"), value)
+        request.end_headers()
+        request.wfile.write(body)
+
+    return send
+
+
+def trickle(start):
+    """A route that sends `start`, then a byte now and then for as long as anyone listens."""
+
+    def send(request):
+        request.wfile.write(start)
+        while not request.server.closing.wait(0.02):
+            request.wfile.write(b"x")
+
+    return send
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.path, self.headers))
+        with suppress(OSError):
+            self.server.routes.get(self.path, reply(404))(self)
+
+    def log_message(self, *_):
+        pass
+
+
+class Site(ThreadingHTTPServer):
+    def __init__(self, tls=None):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        self.url = f"{self.origin}/robots.txt"
+        self.routes, self.requests, self.closing = {}, [], threading.Event()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def serve(self, route):
+        self.routes["/robots.txt"] = reply(200, route) if isinstance(route, bytes) else route
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+
+@pytest.fixture(name="site")
+def site_fixture():
+    with Site() as site:
+        yield site
+
+
+@pytest.fixture(name="run")
+def run_fixture(cli, monkeypatch):
+    """Like `cli` and in the same folder, without the cost of starting Python."""
+    monkeypatch.chdir(cli.folder)
+    monkeypatch.setenv("DOCKER_HOST", cli.environment["DOCKER_HOST"])
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(robotsdiff, list(map(str, arguments)), standalone_mode=False)
+        error = result.exception
+        if error and not isinstance(error, RobotsdiffError):
+            raise error
+        found = error.exit_code if error else result.return_value or 0
+        ran = Ran(found, result.stdout, result.stderr + str(error or ""))
+        assert ran.code == code, f"exit {ran.code}\n{ran.out}\n{ran.err}"
+        return ran
+
+    return run
