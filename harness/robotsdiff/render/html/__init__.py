@@ -6,4 +6,4 @@ from robotsdiff.render.html.page import Page
 
 
 def html_report(summary: Summary, hide_hosts: bool = False) -> str:
-    return Page(summary, HostMask(summary) if hide_hosts else Mask()).html()
+    return Page(summary, HostMask(summary) if hide_hosts else Mask(summary)).html()

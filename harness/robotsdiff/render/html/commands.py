@@ -6,6 +6,7 @@ import gzip
 import re
 import shlex
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from robotsdiff.model import Case, ParserInfo, Query
@@ -25,10 +26,8 @@ _ARCHIVE = re.compile(r".*?\.(?:zip|tar|tgz|gz|bz2|xz)(?=/)", re.IGNORECASE)
 # The sources of other commands are not files that `explain` reads.
 _COMMANDS_ON_FILES = ("run", "diff", "check", "history", "explain")
 # `printf '%b'` knows octal escapes in every shell, and hexadecimal ones only in some.
-_PRINTF_ESCAPES = {
-    **{byte: f"\\0{byte:03o}" for byte in (*range(0x20), *range(0x7F, 0x100))},
-    **{ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"},
-}
+_PRINTF_ESCAPES = {byte: f"\\0{byte:03o}" for byte in (*range(0x20), *range(0x7F, 0x100))}
+_PRINTF_ESCAPES |= {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"}
 
 
 class Command(NamedTuple):
@@ -132,6 +131,7 @@ def _printed(body: bytes) -> _Input | None:
     return _Input(f"{_printf(body)} | ", ["-"]) if len(body) <= _LONGEST_PRINTED_BODY else None
 
 
+@lru_cache(maxsize=1)
 def _packed(body: bytes) -> _Input | None:
     if len(body) > _LARGEST_BODY_TO_PACK:
         return None

@@ -41,14 +41,16 @@ def entries(summary: Summary, sampler: Sampler, mask: Mask, commands: Commands) 
         having = [(t, t.effects[change]) for t in summary.tallies if change in t.effects]
         for tally, effect in sorted(having, key=lambda both: (not both[1].own, -both[1].files)):
             rank = seen[tally.name] = seen.get(tally.name, -1) + 1
-            witness = effect.witness and _shown_witness(effect.witness, mask, commands)
-            affected = sampler.affected((tally.pair, tally.name, change))
+            affected, witness = sampler.affected((tally.pair, tally.name, change)), None
+            if effect.witness:
+                source = dict(affected).get(effect.witness.source, effect.witness.source)
+                witness = _shown_witness(effect.witness, source, mask, commands)
             names = [clip(mask.case_name(*case), 200) for case in affected]
             yield Entry(tally, change, effect, rank, witness, names)
 
 
-def _shown_witness(witness: Witness, mask: Mask, commands: Commands) -> ShownWitness:
-    source, query = witness.source, witness.query
+def _shown_witness(witness: Witness, source: str, mask: Mask, commands: Commands) -> ShownWitness:
+    query = witness.query
     case = Case(source, source, witness.body, (query,))
     return ShownWitness(
         Body(witness.body, source, mask).outline(),

@@ -1,5 +1,6 @@
 """The part of a body that bears on one query, with its invisible bytes written out."""
 
+import html
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -45,7 +46,7 @@ def marked_up(text: str, width: int = LINE_WIDTH) -> Markup:
     parts: list[str] = []
     for is_printable, run in groupby(text[: width + 1], str.isprintable):
         shown = visible("".join(run))
-        kept = escape(shown[:width])
+        kept = html.escape(shown[:width])
         parts.append(kept if is_printable else f"<i>{kept}</i>")
         width -= len(shown)
         if width < 0:
@@ -60,6 +61,7 @@ class Body:
     def __init__(self, body: bytes, source: str, mask: Mask) -> None:
         self._body, self._source, self._mask = body, source, mask
         self._raws = body.splitlines(keepends=True)
+        self._texts: dict[int, Markup] = {}
         self._near_rules: dict[str, tuple[NearRules, list[int]]] = {}
 
     def excerpt(self, query: Query, deciders: Mapping[int, Sequence[str]]) -> Excerpt:
@@ -79,7 +81,9 @@ class Body:
     ) -> Excerpt:
         lines, last = [], 0
         for number in numbers:
-            text, gap = self._text(self._raws[number - 1]), number - last - 1
+            if number not in self._texts:
+                self._texts[number] = self._text(self._raws[number - 1])
+            text, gap = self._texts[number], number - last - 1
             lines.append(ShownLine(number, text, deciders.get(number, ()), number in near, gap))
             last = number
         return Excerpt(lines, len(self._raws) - last, len(self._body))

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import unquote
 
 from robotsdiff.analysis.summary import Summary
 from robotsdiff.model import Case, Query
@@ -25,6 +27,9 @@ _QUOTED = re.compile(r"(?<!\w)b?(['\"]).*\1")
 _ERROR_KIND = re.compile(r"(?:while parsing: )?[A-Z]\w+:")
 _PATH = re.compile(r"[^\s(`]*/[^\s)`,:]*")
 _RECORDS = ("user-agent", "allow", "disallow", "crawl-delay", "blank")
+_SEGMENT = re.compile(r"[^/?&=:*$\s‹›]+|‹hidden›")
+_WORD = re.compile(r"[^\W_]{4,}")
+_LONGEST_PROSE = 2000
 _COMMON_WORDS = {"http", "https", "robots", "html", "example", "user", "agent", "allow", "disallow"}
 
 
@@ -37,12 +42,21 @@ class Mask:
 
     hides = False
 
+    def __init__(self, summary: Summary) -> None:
+        self._header = summary.header
+
+    def learn(self, case: Case) -> None:
+        """Call before any text of the case, or of a witness made from it, is shown."""
+
     def name(self, source: str) -> str:
         """A file's name."""
         return source
 
     def case_name(self, case_id: str, source: str) -> str:
-        return case_id
+        """Without the folder that every file of the run is in."""
+        folder, *others = self._header.sources or ("",)
+        is_in_folder = folder and not others and case_id == source
+        return case_id.removeprefix(f"{folder.rstrip('/')}/") if is_in_folder else case_id
 
     def text(self, text: str, source: str) -> str:
         """An agent, a URL or a value that belongs to the file `source`."""
@@ -76,9 +90,11 @@ class HostMask(Mask):
     hides = True
 
     def __init__(self, summary: Summary) -> None:
-        header = self._header = summary.header
+        super().__init__(summary)
+        header = summary.header
         # Numbered, because a hash of a host name can be looked up.
         self._numbers: dict[str, int] = {}
+        self._rule_hosts: dict[str, set[str]] = {}
         specs = (*header.specs, *(missing.spec for missing in header.missing))
         places = dict.fromkeys(spec.partition("@")[2] for spec in specs)
         self._places = {
@@ -87,6 +103,22 @@ class HostMask(Mask):
         }
         named = (*header.sources, *(skipped.source for skipped in summary.footer.skipped[:1000]))
         self._names = _any_of(name for name in named if name not in (BUNDLED, ".", "-"))
+
+    def learn(self, case: Case) -> None:
+        """Probes and witnesses bend a rule's host name until it no longer looks like one."""
+        raws = (raw for raw in case.body.splitlines() if b"." in raw)
+        rules = (line.value[:_LONGEST_PROSE] for line in map(read_line, raws) if line.is_rule)
+        names = (
+            match[0]
+            for rule in rules
+            for match in _DOTTED_NAME.finditer(unquote(rule))
+            if _without_host(match) != match[0]
+        )
+        stems = (_FILE_ENDING.sub("", name).rpartition(".")[0] for name in names)
+        hosts = {_blurred(stem.removeprefix("www.")) for stem in stems}
+        self._rule_hosts[case.id] = self._rule_hosts[case.source] = {
+            host for host in hosts | self._rule_hosts.get(case.source, set()) if len(host) > 3
+        }
 
     def name(self, source: str) -> str:
         if source == BUNDLED or is_bundled(self._header, source):
@@ -102,8 +134,10 @@ class HostMask(Mask):
             return text
         text = _AUTHORITY.sub(lambda m: m[0] if _RESERVED.fullmatch(m[0]) else HIDDEN, text)
         text = _DOTTED_NAME.sub(_without_host, text)
-        words = _site_words(source)
-        return re.sub("|".join(words), HIDDEN, text, flags=re.IGNORECASE) if words else text
+        blurred = _blurred(text)
+        if hosts := [host for host in self._rule_hosts.get(source, ()) if host in blurred]:
+            text = _SEGMENT.sub(lambda m: HIDDEN if _holds_any(m[0], hosts) else m[0], text)
+        return _site_words(source).sub(HIDDEN, text)
 
     def line(self, raw: bytes, source: str) -> bytes:
         """Rules stay. Comments, other records and HTML are free text, which names the site."""
@@ -127,7 +161,7 @@ class HostMask(Mask):
         return text
 
     def prose(self, text: str) -> str:
-        text = self._names.sub(HIDDEN, self.label(text))
+        text = self._names.sub(HIDDEN, self.label(text))[:_LONGEST_PROSE]
         text = _PATH.sub(HIDDEN, _QUOTED.sub(HIDDEN, text))
         return _DOTTED_NAME.sub(lambda m: m[0] if _VERSION.fullmatch(m[0]) else HIDDEN, text)
 
@@ -154,6 +188,16 @@ def _any_of(names: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w-])(?:{choices or '(?!)'})(?![\w-])")
 
 
+def _blurred(text: str) -> str:
+    """Some probes put an `x` for each dot of a rule."""
+    return unquote(text).lower().replace(".", "x")
+
+
+def _holds_any(segment: str, hosts: list[str]) -> bool:
+    is_kept = _RESERVED.fullmatch(segment) or HIDDEN in segment
+    return not is_kept and any(host in _blurred(segment) for host in hosts)
+
+
 def _without_host(match: re.Match[str]) -> str:
     name = match[0]
     stem = _FILE_ENDING.sub("", name)
@@ -161,9 +205,15 @@ def _without_host(match: re.Match[str]) -> str:
     return name if is_harmless else HIDDEN + name[len(stem) :]
 
 
-def _site_words(source: str) -> list[str]:
+@lru_cache(maxsize=64)
+def _site_words(source: str) -> re.Pattern[str]:
     """The words of a file's name, such as `acme` in www.acme.com: its paths often repeat them."""
-    name = source.removesuffix("/robots.txt").rpartition("/")[2]
-    is_named_by_host = name.count(".") > name.endswith((".txt", ".toml", ".textproto"))
-    words = re.findall(r"[^\W_]{4,}", name.rpartition(".")[0]) if is_named_by_host else []
-    return sorted({word.lower() for word in words} - _COMMON_WORDS, key=lambda w: (-len(w), w))
+    *folders, name = source.split("/")
+    stems = [part.rpartition(".")[0] for part in folders] + [name.rpartition(".")[0] or name]
+    words = {word for stem in stems for word in _WORD.findall(stem.lower())} - _COMMON_WORDS
+    # A probe may percent-encode any letter.
+    spellings = (
+        "".join(f"(?:{letter}|%{ord(letter):02x}|%{ord(letter) & ~0x20:02x})" for letter in word)
+        for word in sorted(words, key=lambda word: (-len(word), word))
+    )
+    return re.compile("|".join(spellings) or "(?!)", re.IGNORECASE)

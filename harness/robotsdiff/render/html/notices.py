@@ -1,5 +1,6 @@
 """The sentences around the tables: the verdict, what went wrong, and what was left out."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from robotsdiff.render.common_blocks import alarm_lines
 from robotsdiff.render.html.masking import Mask
 from robotsdiff.render.html.rows import Row
 from robotsdiff.render.html.sampling import is_notable
-from robotsdiff.text import clip, some_of
+from robotsdiff.text import clip, counted, some_of
 
 _MOST_LINES = 100
 _LONGEST_LINE = 600
@@ -92,6 +93,17 @@ def faults(summary: Summary, mask: Mask) -> list[Fault]:
         example = f"{mask.name(case)}: {mask.quotation(detail)}" if case else ""
         found.append(Fault(column, outcome, count, clip(example, 240)))
     return found
+
+
+def fault_line(summary: Summary, mask: Mask) -> str:
+    by_column: Counter[int] = Counter()
+    for (column, _), count in sorted(summary.faults().items()):
+        by_column[column] += count
+    parts = (
+        f"{clip(mask.label(summary.header.specs[column]), 100)} on {counted(n, 'query', 'queries')}"
+        for column, n in by_column.items()
+    )
+    return some_of(parts, 3 if summary.header.command == "history" else 6)
 
 
 def edits(summary: Summary, mask: Mask) -> Iterator[Edits]:

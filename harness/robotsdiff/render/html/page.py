@@ -1,6 +1,5 @@
 """Puts the page together, and keeps it within its size."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -24,7 +23,7 @@ PAGE_BYTES = 5_000_000
 _FRAME_BYTES = 600_000
 _ENTRIES_SHARE = 0.35
 _OWN_ROWS_ON_TOP = 10
-_DIRECTION_ORDER = {name: number for number, name in enumerate(CHANGES)}
+_DIRECTION_ORDER: dict[str, int] = {name: number for number, name in enumerate(CHANGES)}
 
 Item = TypeVar("Item")
 
@@ -103,6 +102,7 @@ class Page:
             },
             "topics": vocabulary.FAMILY_TOPICS,
             "level": grids.level,
+            "shows_expected": any(row.expected or row.judged for row in self._rows),
             "CHANGES": CHANGES,
             "DEFAULT_AGENT": DEFAULT_AGENT,
             "NOT_ATTRIBUTED": NOT_ATTRIBUTED,
@@ -137,6 +137,7 @@ class Page:
             verdict=notices.verdict(summary),
             alarms=notices.alarms(summary, mask),
             faults=notices.faults(summary, mask),
+            fault_line=notices.fault_line(summary, mask),
             edits=list(notices.edits(summary, mask)),
             notes=notices.run_notes(summary, mask),
             sources=notices.sources(summary, mask),
@@ -149,7 +150,7 @@ class Page:
             families=[Family(name, by_family[name]) for name in grids.in_family_order(by_family)],
             rows=rows,
             coverage=notices.coverage(summary, rows),
-            row_marks=Counter(direction for row in rows for _, direction, _ in row.marks),
+            row_directions={direction for row in rows for _, direction, _ in row.marks},
             row_causes=sorted({cause for row in rows for cause in row.causes}),
             caps={
                 "lines": LINES_SHOWN,

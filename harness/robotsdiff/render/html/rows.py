@@ -111,11 +111,14 @@ class RowMaker:
         self._mask, self._commands = mask, commands
 
     def rows(self, sampler: Sampler) -> Iterator[Row]:
+        witnessed = {witness.source for witness in self._summary.footer.witnesses}
         for result in self._summary.run.results():
             ranks: dict[Place, float] = {}
             for pick in sampler.picks(result):
                 for place in self._places(result, pick):
                     ranks[place] = min(pick.rank, ranks.get(place, pick.rank))
+            if ranks or result.case.id in witnessed:
+                self._mask.learn(result.case)
             if ranks:
                 body = Body(result.case.body, result.case.source, self._mask)
                 for place in sorted(ranks, key=lambda place: place.position):

@@ -3,8 +3,9 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import NamedTuple
 
 from robotsdiff.analysis.summary import NOT_ATTRIBUTED, Summary, splits
@@ -73,6 +74,14 @@ def _spent(needs: Sequence[int], share: int) -> int:
     return sum(min(need, share) for need in needs)
 
 
+def _causes_in_turn(keys: Iterable[EffectKey]) -> list[EffectKey]:
+    """Each cause once, then each a second time, and so on."""
+    by_cause: dict[str, list[EffectKey]] = {}
+    for key in keys:
+        by_cause.setdefault(key[1], []).append(key)
+    return [key for turn in zip_longest(*by_cause.values()) for key in turn if key]
+
+
 def is_notable(words: Sequence[str], expected: str | None) -> bool:
     """The parsers disagree, or one of them faults or misses the expectation."""
     said = set(words) - SILENT
@@ -96,9 +105,10 @@ class Sampler:
         }
         rows = _fair_share([effect.queries for effect in effects.values()], _ROWS_FOR_CAUSES)
         files = _fair_share([effect.files for effect in effects.values()], _FILES_NAMED)
+        with_rows = set(_causes_in_turn(effects)[:_ROWS_FOR_CAUSES])
         self._shares = {
             key: _Share(
-                rows=min(effect.queries, rows),
+                rows=min(effect.queries, rows) if key in with_rows else 0,
                 rows_per_file=rows if effect.queries <= rows else -(-rows // effect.files),
                 files=min(effect.files, files, _MOST_FILES_PER_CAUSE),
             )

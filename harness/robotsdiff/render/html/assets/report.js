@@ -14,7 +14,7 @@ function readFamily(section) {
   family.rows = [...section.querySelectorAll(".row")].map((element) => ({
     element,
     family,
-    marks: words(element.dataset.marks).map((mark) => {
+    marks: element.dataset.marks.split(",").filter(Boolean).map((mark) => {
       const [column, direction, cause] = mark.split(":");
       return { column, direction, cause };
     }),
@@ -67,14 +67,14 @@ function followAddress() {
     setControls(new URLSearchParams(address));
     applyFilters();
     form.scrollIntoView();
-    form.elements.q.focus({ preventScroll: true });
+    form.focus({ preventScroll: true });
     return;
   }
   const target = document.getElementById(address);
   if (!target?.matches("details")) return;
   const row = rows.find((each) => each.element === target);
   if (row) reveal(row);
-  target.open = true;
+  for (let box = target; box; box = box.parentElement.closest("details")) box.open = true;
   target.scrollIntoView();
   target.firstElementChild.focus({ preventScroll: true });
 }
@@ -186,7 +186,7 @@ function csvRecord(row) {
     ["expected", text(".expected samp")],
     ["direction", marked("direction")],
     ["cause", marked("cause")],
-    ...("comparison" in form.dataset
+    ...(document.body.matches(".comparison")
       ? [["old parser", names[0]], ["old", answers[0]], ["new parser", names[1]], ["new", answers[1]]]
       : names.map((name, number) => [name, answers[number]])),
   ];

@@ -1,0 +1,329 @@
+"""The HTML report in a real browser: what it shows, and what a reader can do with it."""
+
+import csv
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support import Cli
+
+QUIET_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+PARSERS = ("-p", "rfc9309", "-p", "urllib", "-p", "protego")
+MARKUP = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1>"
+MARKUP_NAME = "<img src=x onerror=window.ran=1>'\".txt"
+RULES = "User-agent: *\nAllow: /docs\nDisallow: /docs/draft\n"
+PADDING = "".join(f"Disallow: /padding-{number}\n" for number in range(60))
+ROWS = ".row:visible"
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. The test fails on any console message, and on any request for more."""
+    trouble, contexts = [], []
+
+    def open_page(report, view="", **options):
+        contexts.append(browser.new_context(**options))
+        page, address = contexts[-1].new_page(), report.as_uri()
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", trouble.append)
+        page.on("request", lambda r: r.url.startswith(address) or trouble.append(r.url))
+        page.goto(address + view)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not trouble
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return Cli(tmp_path_factory.mktemp("html"))
+
+
+def report_of(cli, name, *arguments, code=0):
+    ran = cli(*arguments, "-o", name, code=code)
+    (cli.folder / name / "terminal.txt").write_text(ran.out)
+    return cli.folder / name / "report.html"
+
+
+@pytest.fixture(scope="module")
+def corpus(shared):
+    return report_of(shared, "corpus", "run", *PARSERS)
+
+
+@pytest.fixture(scope="module")
+def diff(shared):
+    return report_of(shared, "diff", "diff", "protego==0.3.0", "protego==0.3.1", code=1)
+
+
+@pytest.fixture(scope="module")
+def strangers(shared):
+    """Awkward files, in a folder and in an archive, beside written cases."""
+    shared.write(f"sites/{MARKUP_NAME}", f"{RULES}Disallow: /*{MARKUP}\n{MARKUP}\n")
+    shared.write("sites/=2+2", f"{RULES}Disallow: /formula\n")
+    shared.write("sites/bytes", RULES.encode() + b"# it's \\n 100%s \x00\x1b7\xff\xe2\x80\xae \r\n")
+    shared.write("sites/large $(file)", RULES + PADDING)
+    shared.write("sites/.hidden", RULES)
+    with zipfile.ZipFile(shared.folder / "sites.zip", "w") as archive:
+        archive.writestr("member[1]", f"{RULES}{PADDING}# zipped\n")
+        archive.writestr("other", "")
+    shared.write(
+        "mine.toml",
+        'format = 1\nfamily = "precedence"\n[[case]]\nid = "mine"\nwhy = "<b>Ours.</b>"\n'
+        f'body = """\n{RULES}{PADDING}"""\n'
+        'queries = [{ url = "/docs/draft/it\'s\\t", agent = "@SUM(A1)", expect = "disallow" }]\n',
+    )
+    sources = ("sites", "sites.zip", "mine.toml")
+    return report_of(shared, "strangers", "run", *sources, *PARSERS, "--agent", "mybot")
+
+
+def exported(page):
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Export CSV").click()
+    return list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+
+
+def number_in(text):
+    return int(re.sub(r"\D", "", text))
+
+
+def pasted(cli, command):
+    """What the command prints as JSON in the plainest shell."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    ran = subprocess.run(
+        ["sh", "-c", f"{command} --format json"],
+        cwd=cli.folder,
+        env=cli.environment | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert ran.returncode == 0, f"{command}\n{ran.stderr}"
+    return json.loads(ran.stdout)
+
+
+def assert_reproduces(cli, row):
+    (result,) = pasted(cli, row.locator(".command").text_content())["results"]
+    shown = row.locator("summary .cell:not(.expected) samp").all_text_contents()
+    assert list(result["outcomes"].values()) == shown
+    assert result["agent"] == row.locator(".agent").text_content()
+    assert result["url"].replace("\t", "\\t") == row.locator(".subject").text_content()
+
+
+@pytest.mark.parametrize("name", ["corpus", "diff", "strangers"])
+def test_the_page_says_what_the_terminal_says(visit, request, name):
+    report = request.getfixturevalue(name)
+    terminal = " ".join((report.parent / "terminal.txt").read_text().split())
+    assert terminal.startswith(visit(report).locator("h1").text_content())
+
+
+@pytest.mark.parametrize("name", ["corpus", "diff", "strangers"])
+def test_each_number_in_a_heat_map_leads_to_as_many_rows(visit, request, name):
+    page = visit(request.getfixturevalue(name))
+    followed = page.evaluate(
+        """async () => {
+          const found = [];
+          for (const link of document.querySelectorAll(".heat td a")) {
+            const arrived = new Promise((done) => addEventListener("hashchange", done));
+            link.click();
+            await arrived;
+            found.push([link.textContent, document.querySelectorAll(".row:not([hidden])").length]);
+          }
+          return found;
+        }"""
+    )
+    assert followed
+    assert [number_in(text) for text, _ in followed] == [rows for _, rows in followed]
+
+
+def test_the_pairwise_grid_leads_to_the_rows_on_which_two_parsers_differ(visit, corpus):
+    page = visit(corpus)
+    link = page.locator(".pairs tbody tr").nth(1).locator("a").last
+    link.click()
+    expect(page.locator("#count")).to_contain_text(f"{link.text_content()} of")
+    assert all(row["urllib"] != row["protego"] for row in exported(page))
+
+
+def test_filters_and_search_narrow_the_rows_and_the_address_restores_them(visit, corpus):
+    page = visit(corpus)
+    page.locator("[name=family]").select_option("precedence")
+    page.locator("[name=parser]").select_option("urllib")
+    page.locator("[name=direction]").select_option("opened")
+    filtered = exported(page)
+    assert {(row["family"], row["urllib"], row["expected"]) for row in filtered} == {
+        ("precedence", "allow", "disallow")
+    }
+    page.get_by_role("searchbox").fill("LONGER-disallow-last draft")
+    found = exported(page)
+    assert [row["case"] for row in found] == ["precedence/longer-disallow-last"]
+    assert exported(visit(corpus, "#" + page.url.partition("#")[2])) == found
+
+    page.get_by_role("searchbox").fill("no such text")
+    expect(page.locator("#nothing")).to_be_visible()
+    page.get_by_role("button", name="Clear filters").click()
+    listed, total = map(number_in, page.locator("#count").text_content().split(" of "))
+    assert listed < total
+    page.get_by_label("Only disagreements").uncheck()
+    assert len(exported(page)) == total
+
+
+def test_a_link_to_a_parser_that_is_not_there_shows_nothing_rather_than_everything(visit, corpus):
+    expect(visit(corpus, "#parser=absent").locator(ROWS)).to_have_count(0)
+
+
+def test_a_row_opens_by_keyboard_and_shows_its_evidence(visit, shared, corpus):
+    page = visit(corpus, "#q=precedence/longer-disallow-last")
+    for _ in range(20):
+        page.keyboard.press("Tab")
+        if page.evaluate("document.activeElement.matches('.row > summary')"):
+            break
+    page.keyboard.press("Enter")
+    row = page.locator(".row[open]")
+    expect(row.locator(".decides")).to_have_text("3Disallow: /docs/draft◀ decides for rfc9309")
+    expect(row.get_by_role("link", name="RFC 9309 §2.2.2")).to_have_attribute(
+        "href", "https://www.rfc-editor.org/rfc/rfc9309#section-2.2.2"
+    )
+    assert_reproduces(shared, row)
+    row.get_by_role("link", name="rule-order").click()
+    expect(page.locator("#cause-rule-order .witness").first).to_be_visible()
+
+
+def test_a_link_to_a_row_opens_it_though_the_filters_would_hide_it(visit, corpus):
+    last = visit(corpus).locator(".row[data-calm]").last.get_attribute("id")
+    expect(visit(corpus, f"#{last}").locator(f"#{last} .command")).to_be_in_viewport()
+
+
+def test_a_comparison_gives_opened_then_closed_with_witnesses_that_reproduce(visit, shared, diff):
+    page = visit(diff)
+    expect(page.locator(".verdict")).to_contain_text("Needs review")
+    titles = page.locator("#causes h3").all_text_contents()
+    assert [title.partition(":")[0] for title in titles] == ["Opened", "Closed"]
+    entry = page.locator(".entry").first
+    expect(entry).to_contain_text("now wrong")
+    (result,) = pasted(shared, entry.locator(".command").text_content())["results"]
+    assert result["outcomes"] == {"protego==0.3.0": "disallow", "protego==0.3.1": "allow"}
+    entry.get_by_role("link", name="Show the rows").click()
+    expect(page.locator("[name=direction]")).to_have_value("opened")
+    assert {(row["old"], row["new"]) for row in exported(page)} == {("disallow", "allow")}
+    # Neither release tells its deciding line.
+    expect(page.locator(ROWS).first.locator(".near")).to_contain_text("=")
+
+
+def test_faults_and_skipped_files_stand_at_the_top(visit, diff, strangers):
+    expect(visit(diff).get_by_role("alert")).to_contain_text("FAULTS: protego==0.3.0 on")
+    expect(visit(strangers).get_by_role("alert")).to_contain_text("SKIPPED: 1 input")
+
+
+def test_the_users_own_queries_come_first(visit, strangers):
+    page = visit(strangers)
+    assert page.locator("main > section").first.get_attribute("id") == "yours"
+    page.locator("#yours .line").first.click()
+    expect(page.locator(".row[open] .agent")).to_have_text("mybot")
+
+
+def test_strangers_text_stays_text(visit, strangers):
+    page = visit(strangers, "#q=window.ran")
+    page.locator(f"{ROWS} > summary").first.click()
+    expect(page.locator(".row[open] .file")).to_contain_text(MARKUP)
+    expect(page.locator(".row[open] .case")).to_contain_text(MARKUP_NAME)
+    assert page.evaluate("[window.ran, document.scripts.length, document.images.length]") == [
+        None,
+        1,
+        0,
+    ]
+    policy = page.locator("meta[http-equiv]").get_attribute("content")
+    assert policy.startswith("default-src 'none'") and "unsafe" not in policy
+
+
+def test_invisible_bytes_are_written_out(visit, strangers):
+    row = visit(strangers, "#q=sites/bytes").locator(ROWS).first
+    marked = row.locator(".file i").all_text_contents()
+    assert marked == ["\\x00\\x1B", "\\xFF\\xE2\\x80\\xAE", "\\r"]
+    assert all(line.isprintable() for line in strangers.read_text().split("\n"))
+
+
+def test_the_export_holds_no_formula(visit, shared, strangers):
+    shared.write("formulas/=2+2", RULES)
+    page = visit(report_of(shared, "formula", "run", "formulas", *PARSERS, "--agent", "+cmd"))
+    rows = exported(page) + exported(visit(strangers))
+    cells = {cell for row in rows for cell in row.values()}
+    assert {"'=2+2", "'+cmd", "'@SUM(A1)"} <= cells
+    assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+@pytest.mark.parametrize("words", ["window.ran", "sites/bytes", "large", "member[1]", "sum(a1)"])
+def test_commands_work_as_pasted(visit, shared, strangers, words):
+    page = visit(strangers)
+    page.get_by_role("searchbox").fill(words)
+    assert_reproduces(shared, page.locator(ROWS).first)
+
+
+def test_a_check_names_what_it_could_not_compare_and_asks_the_recorded_release(visit, cli):
+    cli.write("site/a", "User-agent: *\nDisallow: /a=b\n")
+    cli("accept", "site", "-p", "protego==0.3.1")
+    (recorded,) = (cli.folder / "reports/baseline").iterdir()
+    recorded.rename(recorded.with_name("protego.txt"))
+    cli.write("site/added", RULES)
+    page = visit(report_of(cli, "out", "check", "site", "-p", "protego", code=1))
+    expect(page.locator("#edits")).to_contain_text("site/added")
+    row = page.locator(ROWS).first
+    expect(row.locator(".command")).to_contain_text("-p protego==0.3.1 -p protego")
+    assert_reproduces(cli, row)
+
+
+def test_it_reads_without_javascript(visit, corpus):
+    page = visit(corpus, java_script_enabled=False)
+    expect(page.locator("#filters")).to_be_hidden()
+    page.locator(".heat td a").last.click()
+    family = page.locator("#" + page.url.partition("#")[2])
+    expect(family).to_be_in_viewport()
+    family.locator("summary").first.click()
+    expect(family.locator(".command").first).to_be_visible()
+
+
+@pytest.mark.parametrize("name", ["diff", "strangers"])
+def test_nothing_overflows_a_phone(visit, request, name):
+    page = visit(request.getfixturevalue(name), viewport={"width": 360, "height": 700})
+    page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_it_follows_a_dark_theme_but_prints_on_white(visit, diff):
+    page = visit(diff, color_scheme="dark")
+    expect(page.locator("body")).not_to_have_css("background-color", "rgb(255, 255, 255)")
+    page.emulate_media(media="print")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    expect(page.locator("nav")).to_be_hidden()
+
+
+def test_real_files_give_a_small_page_that_has_every_cause(visit, cli, test_data):
+    arguments = ("-p", "rfc9309", "-p", "urllib", "--max-probes", "20", "--format", "json")
+    ran = cli("run", test_data / "real", *arguments, "-o", "out")
+    report = cli.folder / "out/report.html"
+    assert report.stat().st_size < 5_000_000
+    page = visit(report)
+    expect(page.locator("#provenance")).to_contain_text(re.compile(r"leaves out [\d,]+ of"))
+    listed = {cause for row in exported(page) for cause in row["cause"].split()}
+    assert listed == {cause["cause"] for cause in ran.json["causes"]}
+    expect(page.locator(".cause .names").first).to_contain_text(".com")

@@ -1,0 +1,185 @@
+"""What the HTML report holds and withholds, on runs that are unusual, private or huge."""
+
+import html
+import re
+
+import pytest
+
+from robotsdiff.analysis.causes import CAUSES
+from robotsdiff.model import Answers, Case, MissingParser, ParserInfo, Query, Skipped
+from robotsdiff.running.records import CaseEdit, Header, Result, Witness
+from robotsdiff.running.runfile import write_run
+
+BODY = b"User-agent: *\nDisallow: /a\n"
+QUERY = Query("examplebot", "https://example.com/a")
+
+
+def parsers(count):
+    return tuple(
+        ParserInfo(f"protego==1.{n}", f"1.{n}", "CPython", "protego") for n in range(count)
+    )
+
+
+def real_file(name, *codes, body=BODY, queries=(QUERY,), causes=None):
+    case = Case(name, name, body, queries, real=True)
+    return Result(case, tuple(map(Answers, codes)), causes or {})
+
+
+def rendered(cli, header, results, *options, **footer):
+    with write_run(cli.folder / "run.jsonl", header) as writer:
+        for result in results:
+            writer.add(result)
+        writer.finish(**footer)
+    cli("report", "run.jsonl", *options)
+    return (cli.folder / "report.html").read_text()
+
+
+def text_of(page):
+    body = re.sub(r"<(style|script)>.*?</\1>", "", page, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", body)).split())
+
+
+@pytest.mark.parametrize(
+    ("command", "attributed"),
+    [("fuzz", True), ("audit", False), ("diff", False), ("history", True)],
+)
+def test_a_cause_without_a_witness_and_a_run_without_causes_have_rows(cli, command, attributed):
+    header = Header(command=command, parsers=parsers(2), pairs=((0, 1),), attributed=attributed)
+    result = real_file("site", "D", "A", causes={0: {0: "wildcard"}} if attributed else None)
+    page = rendered(cli, header, [result], causes={"wildcard": CAUSES["wildcard"]})
+    assert page.count('class="row"') == 1
+    assert ("No witness" if attributed else "Causes were not looked for") in text_of(page)
+
+
+def test_one_parser_shows_its_answers_and_its_faults(cli):
+    header = Header(command="run", parsers=parsers(1))
+    results = [real_file(f"site{n}", "D") for n in range(300)] + [real_file("last", "C")]
+    text = text_of(rendered(cli, header, results))
+    assert "FAULTS: protego==1.0 on 1 query" in text
+    assert "/a last" in text
+    assert "leaves out 100 queries" in text
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [("run", "MISSING: reppy"), ("history", "MISSING: reppy"), ("diff", "Do not approve")],
+)
+def test_a_missing_parser_is_named_before_any_table(cli, command, words):
+    missing = (MissingParser("reppy", "it does not compile", "Install g++."),)
+    header = Header(command=command, parsers=parsers(2), pairs=((0, 1),), missing=missing)
+    top = text_of(rendered(cli, header, [real_file("a", "D", "D")]).split("<nav")[0])
+    assert words in top and "reppy" in top and "Passes" not in top
+
+
+def test_an_unreadable_file_of_cases_is_no_pass(cli):
+    header = Header(command="diff", parsers=parsers(2), pairs=((0, 1),))
+    skipped = (Skipped("mine.toml", "line 3 is not TOML", malformed=True),)
+    text = text_of(rendered(cli, header, [real_file("a", "D", "D")], skipped=skipped))
+    assert "Incomplete" in text and "UNREADABLE: mine.toml" in text and "Passes" not in text
+
+
+def test_parsers_that_differ_from_each_other_are_not_changes_to_own_queries(cli):
+    header = Header(command="check", parsers=parsers(4), pairs=((0, 1), (2, 3)))
+    own = Query("mybot", "https://example.com/a", own=True)
+    text = text_of(rendered(cli, header, [real_file("a", *"DDAA", queries=(own,))]))
+    assert "0 changes in your 1 query" in text and "Passes" in text
+
+
+def test_the_page_stays_small_and_keeps_every_cause_and_own_query_whatever_the_input(cli):
+    releases, names = 80, list(CAUSES)
+    pairs = tuple((n, n + 1) for n in range(releases - 1))
+    header = Header(command="history", parsers=parsers(releases), pairs=pairs, attributed=True)
+    body = (b"Disallow: /" + b'"\x01' * 200 + b"\n") * 40
+    query = Query("a" * 5000, "https://example.com/" + "&" * 65_000)
+    flips = ["AD"[n % 2] for n in range(releases)]
+    results = [
+        real_file(
+            f"{name}/{'x' * 900}",
+            *flips,
+            body=body,
+            queries=(query,),
+            causes={pair: {0: name} for pair in range(len(pairs))},
+        )
+        for name in names
+    ]
+    own = Query("mybot", "https://example.com/mine", own=True)
+    results.append(
+        real_file(
+            "last",
+            *("D" * (releases - 1) + "A"),
+            body=b"x" * (8 << 20) + b"\n" * 100_000,
+            queries=(own,),
+            causes={len(pairs) - 1: {0: names[0]}},
+        )
+    )
+    witnesses = tuple(
+        Witness(name, 1, "opened", body, query, {"protego==1.1": "disallow"}, name)
+        for name in names
+    )
+    page = rendered(cli, header, results, causes=CAUSES, witnesses=witnesses)
+    assert len(page.encode()) < 5_000_000
+    assert set(re.findall(r'data-marks="\d+:\w+:([\w-]+)', page)) == set(names)
+    assert set(re.findall(r'id="cause-([\w-]+)"', page)) == set(names)
+    assert " data-own" in page
+    assert re.search(r"leaves out [\d,]+ of [\d,]+ changes", text_of(page))
+
+
+def test_hide_hosts_leaves_out_planted_names(cli):
+    cli.write(
+        "zqfolder/www.zqsite.com",
+        "# Run by Zqcompany, write to ops@zqmail.org\n"
+        "User-agent: *\nAllow: /docs\nDisallow: /docs/zqsite-draft\n"
+        "Disallow: https://zqrule.net/a\nDisallow: /*?to=zqparam.co.uk\n"
+        "Disallow: /*u=http%3A%2F%2Fzqcoded%2Eio\nDisallow: /*.zqbücher.de.html$\n"
+        "Disallow: /*10.98.76.54\nHost: zqhost\nSitemap: https://zqmap.com/s.xml\n"
+        "<title>Zqtitle</title>\n",
+    )
+    cli.write("zqfolder/zqwide.com", "User-agent: *\nDisallow: /zqwide.com\n".encode("utf-16"))
+    cli.write("zqfolder/plain", "User-agent: *\nDisallow: /*.php\n")
+    cli.write("zqfolder/.zqskipped", "")
+    cli.write("zqfolder/zqbroken.toml", "zqkey = ")
+    cli.write(
+        "zqfolder/zqcases.toml",
+        'format = 1\nfamily = "wildcards"\n[[case]]\nid = "zqcase"\nwhy = "Seen on zqwhy.com."\n'
+        'body = "User-agent: *\\nDisallow: /*a\\nSitemap: https://zqmap.com/\\n"\nqueries = [\n'
+        '{ url = "https://zqintranet/ba", expect = "disallow" },\n'
+        '{ url = "http://[zqaddress]/a" }]\n',
+    )
+    cli.write("zqurls.txt", "https://zquser@zqown.com:8080/docs/x.php\n")
+    options = ("-p", "rfc9309", "-p", "urllib", "--urls", "zqurls.txt")
+    cli("run", "zqfolder", *options, "--agent", "bot (+http://zqbot.com)", "-o", "open", code=2)
+    shown = (cli.folder / "open/report.html").read_text().lower()
+    for name in ("folder", "site", "company", "rule", "case", "skipped", "own", "bot", "address"):
+        assert f"zq{name}" in shown
+
+    cli("report", "open", "--hide-hosts", "-o", "hidden")
+    page = (cli.folder / "hidden/report.html").read_text()
+    text = re.sub(r"sha256-\S+|\\x00|</?i>", "", page).lower()
+    assert not re.findall(r"(?:zq|%7aq|10[.x]98[.x]76).{0,40}", text)
+    assert "Disallow: /*.php" in page
+    commands = re.findall(r'class="command">(.*?)</pre>', page)
+    assert commands and not any("hidden" in command for command in commands)
+
+
+def test_hide_hosts_covers_the_messages_of_a_comparison(cli):
+    theirs = ParserInfo("protego@/srv/zqplace", "1.0", "CPython", "protego", image="zq.io/a:1")
+    header = Header(
+        command="diff",
+        sources=("zqsource",),
+        parsers=(*parsers(1), theirs),
+        pairs=((0, 1),),
+        missing=(MissingParser("rerp@zqenv", "it is not in zqruns/run.jsonl", ""),),
+    )
+    fault = Answers("E", details={0: "ValueError: zqdetail"})
+    result = Result(Case("zqa", "zqa", BODY, (QUERY,), real=True), (Answers("D"), fault))
+    page = rendered(
+        cli,
+        header,
+        [result],
+        "--hide-hosts",
+        edits=(CaseEdit("removed", "zqgone", 1),),
+        notes=("zqsource was sampled, as was zqnote.com.",),
+        warnings=("zqdir/baseline.txt was not checked",),
+    )
+    assert not re.findall(r"zq.{0,40}", re.sub(r"sha256-\S+", "", page))
+    assert "ValueError" in page
