@@ -326,4 +326,4 @@ def test_real_files_give_a_small_page_that_has_every_cause(visit, cli, test_data
     expect(page.locator("#provenance")).to_contain_text(re.compile(r"leaves out [\d,]+ of"))
     listed = {cause for row in exported(page) for cause in row["cause"].split()}
     assert listed == {cause["cause"] for cause in ran.json["causes"]}
-    expect(page.locator(".cause .names").first).to_contain_text(".com")
+    expect(page.locator(".cause .more .names").first).to_contain_text(".com")

@@ -56,6 +56,11 @@ def _is_passable(argument: str) -> bool:
     return is_kept_by_shell and len(argument.encode()) <= _LONGEST_ARGUMENT
 
 
+def _is_askable(query: Query) -> bool:
+    is_full = _FULL_URL.match(query.url) is not None
+    return is_full and _is_passable(query.url) and _is_passable(query.agent)
+
+
 def _pinned(parser: ParserInfo) -> str:
     entry, release = CATALOGUE.get(parser.name), _RELEASE.match(parser.version)
     if entry and release and entry.package:
@@ -77,7 +82,10 @@ class Commands:
     def for_row(self, case: Case, query: Query, specs: Iterable[str]) -> Command:
         if is_bundled(self._header, case.source):
             return self._command(_Input("", [BUNDLED, "--case", case.id]), query, specs)
-        if len(case.body) > _LONGEST_PRINTED_BODY and (found := self._from_source(case)):
+        # Only a written case's own file can ask what a command line cannot.
+        needs_source = not (case.real or (query.kind == "access" and _is_askable(query)))
+        is_long = len(case.body) > _LONGEST_PRINTED_BODY
+        if (needs_source or is_long) and (found := self._from_source(case)):
             return self._command(found, query, specs)
         return self.piped(case, query, specs)
 
@@ -112,14 +120,9 @@ class Commands:
         url, remark = [query.url], ""
         if query.kind != "access":
             url, options = [], [*options, "--all"]
-        elif not (_FULL_URL.match(query.url) and _is_passable(query.url)):
-            url, remark = (
-                [],
-                "This URL cannot go on a command line, so the whole file is explained.",
-            )
-        if not _is_passable(query.agent):
-            url, remark = [], "This agent cannot go on a command line, so the file is explained."
-        elif query.agent or url:
+        elif not _is_askable(query):
+            url, remark = [], "This query cannot go on a command line, so the file is explained."
+        if _is_passable(query.agent) and (query.agent or url):
             options += ["--agent", query.agent]
         live = dict.fromkeys(self._stand_ins.get(spec, spec) for spec in specs)
         options += [word for spec in live for word in ("-p", spec)]

@@ -35,7 +35,7 @@ def _digest(text: str) -> str:
 
 def _printable(value: object) -> object:
     """Autoescaping stops markup. This stops control characters and changes of direction."""
-    return visible(value) if type(value) is str else value
+    return visible(value) if type(value) is str and not value.isprintable() else value
 
 
 def _with_code(sentence: str) -> Markup:
