@@ -74,6 +74,16 @@ HELD = {
         "limit of 16 MiB",
     ),
     "cut-short": (reply(200, OPEN, content_length=999), "unreachable", "ended before"),
+    "cut-gzip": (
+        reply(200, gzip.compress(OPEN)[:-12], content_encoding="gzip"),
+        "unreachable",
+        "ended before",
+    ),
+    "cut-headers": (
+        lambda request: request.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"),
+        "unreachable",
+        "ended before",
+    ),
     "false-gzip": (reply(200, OPEN, content_encoding="gzip"), "unreachable", "not the gzip"),
     "unknown-encoding": (reply(200, OPEN, content_encoding="br"), "unreachable", "`br`"),
     "not-http": (lambda request: request.wfile.write(b"SSH-2.0\r\n"), "unreachable", "not HTTP"),
@@ -118,8 +128,9 @@ def test_a_redirect_elsewhere_keeps_the_first_authority(transport, site):
         b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nX-Slow: ",
         b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n\r\n",
         b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: 999999\r\n\r\n",
+        b"HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\n\r\n\x1f\x8b\x08\x08",
     ],
-    ids=["headers", "body", "body-with-length"],
+    ids=["headers", "body", "body-with-length", "gzip"],
 )
 def test_a_server_that_trickles_meets_the_deadline(transport, site, start):
     site.serve(trickle(start))

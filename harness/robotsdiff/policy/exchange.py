@@ -1,10 +1,12 @@
 """One HTTP request and its response, within a deadline. It follows no redirect."""
 
+import gzip
 import http.client
 import socket
 import ssl
 import threading
 import time
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -12,15 +14,17 @@ from dataclasses import dataclass
 
 from urllib3 import HTTPResponse
 from urllib3.connection import HTTPConnection
-from urllib3.exceptions import DecodeError, HTTPError
+from urllib3.exceptions import HTTPError
 from urllib3.util import parse_url
 
 from robotsdiff import limits
+from robotsdiff.errors import LimitError
+from robotsdiff.files import read_capped
 from robotsdiff.policy.origins import DEFAULT_PORTS
 from robotsdiff.text import clip
 
-_PIECE = 64 * limits.KIB
-_ENCODINGS = ("", "identity", "gzip", "x-gzip", "deflate")
+_GZIP = ("gzip", "x-gzip")
+_CUT_SHORT = "the connection ended before the body did"
 _TOO_LATE = "the deadline passed"
 
 
@@ -117,7 +121,9 @@ def exchange(
                 connected = stack.enter_context(secured)
             connection = stack.enter_context(closing(HTTPConnection(host, port, timeout=seconds)))
             connection.sock = connected
-            connection.request("GET", target, headers=headers, preload_content=False)
+            connection.request(
+                "GET", target, headers=headers, preload_content=False, decode_content=False
+            )
             response = stack.enter_context(closing(connection.getresponse()))
             # Headers that were cut off look complete.
             if time.monotonic() >= due:
@@ -133,23 +139,26 @@ def _read(response: HTTPResponse, address: str, due: float) -> Response:
     if not 200 <= response.status < 300:
         return Response(*head)
     encoding = response.headers.get("Content-Encoding", "").strip().lower()
-    if encoding not in _ENCODINGS:
+    if encoding not in (*_GZIP, "", "identity"):
         return Response(*head, failure=f"the body is in the encoding `{clip(encoding, 40)}`")
-    body, failure = bytearray(), ""
+    body, failure = b"", ""
     try:
-        while piece := response.read(_PIECE):
-            body += piece
-            if len(body) > limits.BODY_BYTES:
-                failure = f"the body passes the limit of {limits.BODY_BYTES // limits.MIB} MiB"
-                return Response(*head, failure=failure, is_too_large=True)
-    except DecodeError:
-        failure = f"the body is not the {encoding} that its header says"
-    except (OSError, HTTPError, http.client.HTTPException):
-        failure = "the connection ended before the body did"
-    # A body without a length looks complete when it is cut off.
+        # Not urllib3's own decoding, which takes a gzip stream that was cut short for whole.
+        stream = gzip.GzipFile(fileobj=response, mode="rb") if encoding in _GZIP else response
+        body = read_capped(stream, "the body", limits.BODY_BYTES)
+    except LimitError:
+        failure = f"the body passes the limit of {limits.BODY_BYTES // limits.MIB} MiB"
+        return Response(*head, failure=failure, is_too_large=True)
+    except (gzip.BadGzipFile, zlib.error):
+        failure = "the body is not the gzip that its header says"
+    except (OSError, EOFError, HTTPError, http.client.HTTPException):
+        failure = _CUT_SHORT
+    # A body without a length looks complete wherever it stops, even inside the headers.
     if time.monotonic() >= due:
         failure = f"{_TOO_LATE} before the body ended"
-    return Response(*head, None if failure else bytes(body), failure)
+    elif not (body or failure or response.chunked) and response.length_remaining is None:
+        failure = _CUT_SHORT
+    return Response(*head, None if failure else body, failure)
 
 
 def _words(error: Exception) -> str:
