@@ -252,6 +252,8 @@ def compare(run, cli):
         ("", "Disallow: /docs/\nAllow: /docs/$", ["closed"]),
         ("Disallow: /docs/\nAllow: /docs/a", "Disallow: /docs/", ["closed"]),
         ("Disallow: /docs/a", "Disallow: /docs/b", ["closed", "opened"]),
+        ("Disallow: /docs/a/\nAllow: /docs/*.css", "Disallow: /docs/a/", ["closed"]),
+        ("Allow: /docs/*.css", "Disallow: /docs/*.css", ["closed"]),
         ("Disallow: /docs/a", "Disallow: /docs/a*", []),
         ("", "Disallow: /docsearch\nDisallow: /blog/*.pdf", []),
         ("", "Allow: /\nUser-agent: other\nDisallow: /", []),
@@ -263,3 +265,9 @@ def test_a_prefix_is_a_scope(compare, old, new, found):
 
 def test_a_cap_that_leaves_rules_out_is_not_a_pass(compare):
     assert compare("", "Disallow: /docs/a", "--max-probes=2", code=3) == ["unchecked"]
+    assert compare("Disallow: /docs/a", "Disallow: /docs/a", "--max-probes=2", code=0) == []
+
+
+def test_under_a_cap_the_edited_rules_are_probed_first(compare):
+    old = "".join(f"Disallow: /docs/{number}/\n" for number in range(20))
+    assert "closed" in compare(old, f"{old}Disallow: /docs/new", "--max-probes=4", code=1)

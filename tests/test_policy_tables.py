@@ -95,7 +95,7 @@ def test_json_may_be_a_list_a_wrapped_list_or_lines(shape):
     [
         ("", "holds no row"),
         ("id,agent,url,expected\n", "holds no row"),
-        ("User-agent\nDisallow: /\n", "line 1: the header lacks `url`"),
+        ("User-agent: *\nDisallow: /\n", "this is a robots.txt"),
         (MATRIX.replace("expected", "blocked"), "line 1: the header lacks `expected`"),
         (MATRIX.replace("reason", "allowed"), "`expected` and `allowed` both"),
         (MATRIX.replace("disallow", "maybe"), "line 3: `expected` is `maybe`"),

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from robotsdiff.model import Case, Expectation, Outcome, Query
 from robotsdiff.policy.answers import Answer, Answered
 from robotsdiff.policy.origins import ROBOTS_PATH
 from robotsdiff.policy.registry import Scope
-from robotsdiff.policy.scope_probes import WHOLE_SCOPE, patterns_in, scope_probes
+from robotsdiff.policy.scope_probes import WHOLE_SCOPE, rules_in, scope_probes
+from robotsdiff.progress import progress_bar
 from robotsdiff.running.records import Result
 from robotsdiff.running.runner import Runner
 
 _PATHS_WITH_INFERRED_LINES = 20
+_PROBES_PAST_THE_CAP = 200
 _WANTED = (Expectation("policy", Outcome.ALLOW.value),)
 
 
@@ -81,16 +83,20 @@ class _Plan:
         self.probes: list[_Probe] = []
         self.capped: list[Scope] = []
         has_prefix = any(scope.kind == "prefix" for scope in subject.scopes)
-        patterns = patterns_in(self.bodies) if has_prefix else []
+        rules = rules_in(self.bodies) if has_prefix else []
         positions: dict[Query, int] = {}
         for scope in subject.scopes:
-            paths = scope_probes(scope, patterns)
-            for path, pattern in islice(paths, cap):
+            paths = list(islice(scope_probes(scope, rules), cap + 1))
+            if len(paths) > cap:
+                # It cannot pass either way, and so large a file makes every query slow.
+                del paths[min(cap, _PROBES_PAST_THE_CAP) :]
+                # The same bytes hide no change, however little of them is probed.
+                if subject.earlier.get(scope) != subject.body:
+                    self.capped.append(scope)
+            for path, pattern in paths:
                 query = Query(scope.agent, scope.origin + path, expectations=_WANTED, own=True)
                 position = positions.setdefault(query, len(positions))
                 self.probes.append(_Probe(scope, position, pattern))
-            if next(paths, None):
-                self.capped.append(scope)
         self.queries = tuple(positions)
 
     def cases(self) -> Iterator[Case]:
@@ -101,8 +107,13 @@ class _Plan:
 
 def examine(runner: Runner, subjects: Sequence[Subject], cap: int) -> list[Examined]:
     plans = [_Plan(subject, cap) for subject in subjects]
-    results = iter(runner.results(case for plan in plans for case in plan.cases()))
-    return [_examined(runner, plan, {b: next(results) for b in plan.bodies}) for plan in plans]
+    results = chain.from_iterable(runner.evaluate(case for plan in plans for case in plan.cases()))
+    examined = []
+    with progress_bar("Checking", len(plans)) as advance:
+        for plan in plans:
+            examined.append(_examined(runner, plan, {b: next(results) for b in plan.bodies}))
+            advance(1)
+    return examined
 
 
 def _denying_line(result: Result | None, position: int) -> int | None:

@@ -10,7 +10,7 @@ from robotsdiff.policy.examine import Examined, PathFinding
 from robotsdiff.policy.registry import Registry, Scope
 from robotsdiff.running.records import Result
 from robotsdiff.sources.real_files import oddities
-from robotsdiff.text import clip
+from robotsdiff.text import clip, some_of
 
 # A parser gave no verdict, or a cap left rules out. No option makes this a pass.
 UNCHECKED = "unchecked"
@@ -74,9 +74,13 @@ class Findings:
         return scopes
 
     def warnings(self) -> Iterator[str]:
+        origins: dict[str, list[str]] = {}
         for subject in (examined.subject for examined in self.examined):
-            if odd := [oddity for oddity in oddities(subject.body) if oddity != "empty"]:
-                yield f"{subject.origin}: its file is {' and '.join(odd)}, and was parsed as it is."
+            for oddity in oddities(subject.body):
+                origins.setdefault(oddity, []).append(subject.origin)
+        for oddity, listed in origins.items():
+            if oddity != "empty":
+                yield f"Parsed as served, though {oddity}: {some_of(listed)}"
 
 
 def unchecked(examined: Examined) -> Iterator[Finding]:

@@ -272,6 +272,8 @@ def _find_header(
         key=lambda option: (len(needed & option[0]), len(option[0]), -option[2]),
         default=(set(), "", 1),
     )
+    if needed - found and re.search(r"^user-agent:", text, re.IGNORECASE | re.MULTILINE):
+        raise InputError(f"{source}: this is a robots.txt, not a table. Check the arguments.")
     if not found:
         raise InputError(f"{source}: no line is a header. Start with one: {_wanted(columns)}.")
     if lacking := [column for column in columns if column in needed - found]:
