@@ -51,8 +51,8 @@ def test_inferred_lines_match_those_that_google_tells(cli):
         "json",
         stdin=body.encode(),
     )
-    assert [row["inferred_lines"]["protego"] for row in ran.json["results"]] == [4, 5, 7, 0]
-    assert [row["lines"]["google"] for row in ran.json["results"]][:2] == [4, 5]
+    assert [row["inferred_lines"]["protego"] for row in ran.json["results"]] == [4, 5, 6, 0]
+    assert [row["lines"]["google"] for row in ran.json["results"]] == [4, 5, 6, 0]
 
 
 def test_without_a_url_the_disagreements_are_found_or_denied(cli):

@@ -16,7 +16,7 @@ from robotsdiff.policy.audit import AuditOptions, audit
 from robotsdiff.policy.findings import UNCHECKED
 from robotsdiff.policy.findings_view import described
 from robotsdiff.policy.registry import Registry, read_registry
-from robotsdiff.pytest_corpus import _listed
+from robotsdiff.pytest_corpus import as_tuple
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.snapshots import Store
 from robotsdiff.text import visible
@@ -90,11 +90,11 @@ def _audits(
 ) -> dict[str, OriginAudit]:
     if not (max_age >= 0 and max_probes >= 2):
         raise InputError("max_age is a number of days from 0, and max_probes is 2 or more.")
-    options = AuditOptions(max_age, settings.audit_kinds(_listed(fail_on)), max_probes)
+    options = AuditOptions(max_age, settings.audit_kinds(as_tuple(fail_on)), max_probes)
     read = read_registry(root / registry, whole_agent)
     opened = Store(settings.store_folder(root / registry, root / store if store else None))
     return {
-        origin: OriginAudit(read.only(origin), opened, options, _listed(parsers))
+        origin: OriginAudit(read.only(origin), opened, options, as_tuple(parsers))
         for origin in read.scopes
     }
 

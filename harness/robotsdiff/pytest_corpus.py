@@ -35,7 +35,9 @@ class Parsers(ExitStack):
             self._runner = self.enter_context(Runner(load_config()))
         if spec not in (parser.spec for parser in self._runner.parsers):
             self._runner.start([parse_spec(spec, self._runner.config, self._runner.config.root)])
-        return self._runner.ask({spec: [Request(case.body, case.queries, case.timeout)]})[spec][0].words()
+        return self._runner.ask({spec: [Request(case.body, case.queries, case.timeout)]})[spec][
+            0
+        ].words()
 
 
 class RobotsCase:
@@ -55,10 +57,14 @@ class RobotsCase:
             answers = [self._call(parser, query) for query in queries]
         if all(answer == Outcome.UNSUPPORTED for answer in answers):
             pytest.skip("the parser supports none of this case's questions")
-        misses = [miss for asked in zip(queries, answers, strict=True) if (miss := self._miss(*asked))]
+        misses = [
+            miss for asked in zip(queries, answers, strict=True) if (miss := self._miss(*asked))
+        ]
         if misses:
             body = clip(visible(self.body[:1000]), 400)
-            raise DeviationError("\n".join([f"{self.id}: {self._case.why}", f"body: {body}", *misses]))
+            raise DeviationError(
+                "\n".join([f"{self.id}: {self._case.why}", f"body: {body}", *misses])
+            )
 
     def _call(self, allowed: Allowed, query: Query) -> str:
         if query.kind != "access":
@@ -83,7 +89,7 @@ class RobotsCase:
         return f"{asked}: {answer}, but expected {expectation.answer} ({expectation.citation()})"
 
 
-def _listed(value: str | Iterable[str]) -> tuple[str, ...]:
+def as_tuple(value: str | Iterable[str]) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else tuple(value)
 
 
@@ -97,17 +103,25 @@ def _parameters(
     config = load_config()
     if score_by not in (None, *get_args(ScoreBy)):
         raise InputError('score_by is "rfc9309" or "google".')
-    selection = Selection(_listed(families), _listed(ids))
-    with Workload.of(Inputs(tuple(map(str, sources)) or default_sources(config), selection)) as workload:
+    selection = Selection(as_tuple(families), as_tuple(ids))
+    with Workload.of(
+        Inputs(tuple(map(str, sources)) or default_sources(config), selection)
+    ) as workload:
         workload.require_cases()
         if malformed := next((entry for entry in workload.skipped if entry.malformed), None):
             raise InputError(f"{malformed.source}: {malformed.reason}")
         cases = list(workload.cases())
     is_mapping = isinstance(known_deviations, Mapping)
-    reasons: dict[str, str] = dict(known_deviations) if is_mapping else dict.fromkeys(_listed(known_deviations), "a known deviation")  # type: ignore[arg-type]
+    reasons: dict[str, str] = (
+        dict(known_deviations)
+        if is_mapping
+        else dict.fromkeys(as_tuple(known_deviations), "a known deviation")
+    )  # type: ignore[arg-type]
     for pattern in reasons:
         if not any(fnmatchcase(case.id, pattern) for case in cases):
-            raise InputError(f"the known deviation `{pattern}` matches no case. Correct or drop it.")
+            raise InputError(
+                f"the known deviation `{pattern}` matches no case. Correct or drop it."
+            )
     return [
         pytest.param(
             (case, score_by or config.settings.score_by),

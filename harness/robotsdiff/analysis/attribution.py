@@ -6,7 +6,7 @@ from msgspec import structs
 
 from robotsdiff import limits
 from robotsdiff.analysis.causes import CAUSES
-from robotsdiff.analysis.diagnosis import Diagnoser, Disagreement, File, plain_cause
+from robotsdiff.analysis.diagnosis import Diagnoser, plain_cause
 from robotsdiff.analysis.experiments import (
     Experiment,
     Pair,
@@ -14,6 +14,8 @@ from robotsdiff.analysis.experiments import (
     together,
     try_queries,
 )
+from robotsdiff.analysis.file_diagnosis import Disagreement
+from robotsdiff.analysis.file_view import FileView
 from robotsdiff.analysis.witnesses import Search, Specimen, oddness
 from robotsdiff.model import UNEXPLAINED, Cause
 from robotsdiff.parsers.protocol import Request
@@ -42,7 +44,7 @@ class Attribution:
         self.preferred: Sequence[int] = ()
         self._attributed = 0
         self._too_large = 0
-        self.by_shape_alone = 0
+        self.untried = 0
 
     def _pairs(self, pair: int, timeout: float | None) -> list[Pair]:
         if self._stand_ins:
@@ -51,9 +53,9 @@ class Attribution:
         return [Pair(first, second, timeout)]
 
     def with_causes(self, results: list[Result]) -> list[Result]:
-        before = self._diagnoser.by_shape_alone
+        before = self._diagnoser.untried
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
-        self.by_shape_alone += self._diagnoser.by_shape_alone - before
+        self.untried += self._diagnoser.untried - before
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
         return self._judged(results) if self._header.is_comparison else results
 
@@ -75,14 +77,14 @@ class Attribution:
                 pair: {position: plain_cause(d) or UNEXPLAINED for position, d in found.items()}
                 for pair, found in by_pair.items()
             }
-        file = File(result.case.body)
+        file = FileView(result.case.body)
         causes = yield from together(
             [self._diagnose_pair(result, file, *item) for item in by_pair.items()]
         )
         return dict(zip(by_pair, causes, strict=True))
 
     def _diagnose_pair(
-        self, result: Result, file: File, pair: int, left: dict[int, Disagreement]
+        self, result: Result, file: FileView, pair: int, left: dict[int, Disagreement]
     ) -> Experiment[dict[int, str]]:
         causes = {position: cause for position, d in left.items() if (cause := plain_cause(d))}
         for running in self._pairs(pair, result.case.timeout):
@@ -160,11 +162,11 @@ class Attribution:
         return {cause: CAUSES[cause] for cause, _, _ in sorted(self._specimens)}
 
     def notes(self) -> Iterator[str]:
-        if self.by_shape_alone:
+        if self.untried:
             yield (
-                f"Attribution sampled: {self.by_shape_alone:,} of "
-                f"{counted(self._attributed, 'disagreement')} took the cause found for rules "
-                "that differ from theirs only in their words."
+                f"Attribution sampled: {self.untried:,} of "
+                f"{counted(self._attributed, 'disagreement')} took the cause of a tested one "
+                "with the same outcomes, and rules of the same shape or the same file and agent."
             )
         if self._too_large:
             yield (

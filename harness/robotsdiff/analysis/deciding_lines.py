@@ -1,15 +1,19 @@
 """The line behind a verdict, for parsers that do not tell: found by taking rules away."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
-from robotsdiff.analysis.experiments import Experiment, Pair, try_query
+from msgspec import structs
+
+from robotsdiff.analysis.experiments import Experiment, Pair, conduct, together, try_query
 from robotsdiff.analysis.line_repairs import HARMLESS_RULE
 from robotsdiff.analysis.patterns import NearRules, path_of
-from robotsdiff.model import Query
+from robotsdiff.model import VERDICTS, Query
+from robotsdiff.running.records import Result
+from robotsdiff.running.runner import Runner
 from robotsdiff.syntax import Reading
 
 
-def near_positions(reading: Reading, url: str) -> list[int]:
+def _near_positions(reading: Reading, url: str) -> list[int]:
     """The rules, in any group, that some parser might apply to the URL. Empty ones count."""
     rules = [line for line in reading.lines if line.is_rule]
     near = {(rule.key, rule.value) for rule in NearRules(rules).near(path_of(url))}
@@ -31,7 +35,7 @@ def _without_rules(reading: Reading, removed: Collection[int]) -> bytes:
     return b"".join(raws)
 
 
-def infer_line(
+def _infer_line(
     spec: str, reading: Reading, near: list[int], query: Query, verdict: str, timeout: float | None
 ) -> Experiment[int]:
     """The line's number, or 0 if the verdict stands without any rule."""
@@ -65,3 +69,32 @@ def infer_line(
         else:
             high = middle
     return suspects[low] + 1
+
+
+def with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]) -> Result:
+    case = result.case
+    reading = Reading(case.body)
+    near = {
+        position: _near_positions(reading, case.queries[position].url) for position in positions
+    }
+    searches = {
+        (column, position): _infer_line(
+            parser.spec,
+            reading,
+            near[position],
+            case.queries[position],
+            answers[position],
+            case.timeout,
+        )
+        for column, (parser, answers) in enumerate(zip(runner.parsers, result.answers, strict=True))
+        for position in positions
+        if answers[position] in VERDICTS and position not in answers.lines
+    }
+    found = dict(zip(searches, conduct(runner, together(list(searches.values()))), strict=True))
+    answers = (
+        structs.replace(
+            told, inferred_lines={n: line for (c, n), line in found.items() if c == column}
+        )
+        for column, told in enumerate(result.answers)
+    )
+    return structs.replace(result, answers=tuple(answers))

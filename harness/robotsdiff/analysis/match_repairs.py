@@ -107,6 +107,13 @@ def _without_idle_wildcards(pattern: bytes, path: bytes) -> Match:
     )
 
 
+def _without_slashes_around_nothing(pattern: bytes, path: bytes) -> Match:
+    """`/*/` against `//`: the slashes are parted, and the wildcard still matches nothing."""
+    if b"/*/" in pattern and b"//" in path and matches(pattern.replace(b"*", b""), path):
+        return pattern.replace(b"/*/", b"/*q/"), re.sub(rb"/(?=/)", b"/q", path)
+    return pattern, path
+
+
 def _from_where_it_matches(pattern: bytes, path: bytes) -> Match:
     start = path.find(pattern.removesuffix(b"$").partition(b"*")[0], 1)
     if (
@@ -153,6 +160,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
         "leading-wildcard",
         lambda rule, path: (b"/" + rule, b"/x" + path) if rule.startswith(b"*") else (rule, path),
     ),
+    ("double-slash", _without_slashes_around_nothing),
     ("wildcard", _without_idle_wildcards),
     ("match-start", _from_where_it_matches),
     ("query-after-anchor", _without_query_after_anchor),

@@ -10,6 +10,7 @@ from robotsdiff.syntax import Line
 
 # A rule's key and pattern.
 Rule = tuple[str, bytes]
+MOST_RULES = 12
 _BOTH_MATCH = ("disallow", "disallow")
 
 
@@ -62,8 +63,11 @@ def _diagnose_match(pair: Pair, pattern: bytes, path: bytes, split: Split) -> Ex
     steps, repairs = [], match_repairs(pattern, path)
     for cause, pattern, path in repairs:
         steps.append((cause, _trial(pair, [("disallow", pattern)], path)))
-    steps.append(("star-group", _trial(pair, [("disallow", pattern)], path, DEFAULT_AGENT)))
-    return (yield from _first_that_matters(steps, split))
+    cause = yield from _first_that_matters(steps, split)
+    if cause != UNEXPLAINED:
+        return cause
+    named = _trial(pair, [("disallow", pattern)], path, DEFAULT_AGENT)
+    return (yield from _first_that_matters([("star-group", named)], split))
 
 
 def _first_that_matters(steps: list[tuple[str, Trial]], split: Split) -> Experiment[str]:

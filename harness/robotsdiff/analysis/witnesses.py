@@ -4,8 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from robotsdiff.analysis.diagnosis import Diagnoser, Disagreement, File, plain_cause
+from robotsdiff.analysis.diagnosis import Diagnoser, plain_cause
 from robotsdiff.analysis.experiments import Experiment, Pair, Split, try_query
+from robotsdiff.analysis.file_diagnosis import Disagreement
+from robotsdiff.analysis.file_view import FileView
 from robotsdiff.analysis.rule_diagnosis import plain_body
 from robotsdiff.analysis.shrinking import shrink
 from robotsdiff.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, Outcome, Query
@@ -32,7 +34,9 @@ def oddness(specimen: Specimen) -> tuple[int, ...]:
     """Lower for one that will shrink to something a person might have written."""
     if len(specimen.body) > _BYTES_TO_PARSE // 100:
         return (len(specimen.body),)
-    patterns = [pattern for _, pattern in File(specimen.body).core(specimen.disagreement.query)[0]]
+    patterns = [
+        pattern for _, pattern in FileView(specimen.body).core(specimen.disagreement.query)[0]
+    ]
     marks = sum(
         len(re.findall(rb"[^A-Za-z/]", pattern)) + 3 * (pattern[:1] != b"/") for pattern in patterns
     )
@@ -51,7 +55,7 @@ class Search:
         """None if the disagreement does not happen again."""
         body, asked = self._specimen.body, self._specimen.disagreement.query
         query = Query(asked.agent, asked.url, asked.kind)
-        core = plain_body(File(body).core(query)[0])
+        core = plain_body(FileView(body).core(query)[0])
         if Outcome.TIMEOUT in self._split:
             # Every try that succeeds costs the whole time limit, so there is no search.
             candidates = [core, body] if len(core) < len(body) else [body]
@@ -89,7 +93,7 @@ class Search:
             return True
         # A new Diagnoser, so that nothing is taken on trust from other rules of the same shape.
         found = yield from Diagnoser().diagnose(
-            self._pair, File(body), [Disagreement(query, self._split)]
+            self._pair, FileView(body), [Disagreement(query, self._split)]
         )
         return found == [self._cause]
 

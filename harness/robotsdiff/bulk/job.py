@@ -113,7 +113,7 @@ def _merge(
     def batches() -> Iterator[list[Result]]:
         for path in paths:
             facts = _facts(path)
-            attribution.by_shape_alone += facts.by_shape_alone
+            attribution.untried += facts.untried
             remarks.warnings += facts.warnings[: 10 - len(remarks.warnings)]
             yield from read_shard(path)
 

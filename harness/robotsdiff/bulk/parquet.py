@@ -30,7 +30,7 @@ _ROWS_READ_AT_ONCE = 100
 class ShardFacts(Struct, frozen=True):
     specs: list[str]
     files: int
-    by_shape_alone: int
+    untried: int
     warnings: list[str]
     format: int = FORMAT
 

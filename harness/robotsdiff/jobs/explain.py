@@ -1,26 +1,25 @@
 """The job behind `explain`: one case, with its deciding lines, causes and hints."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from msgspec import structs
 
 from robotsdiff.analysis.attribution import Attribution
-from robotsdiff.analysis.deciding_lines import infer_line, near_positions
-from robotsdiff.analysis.experiments import conduct, together
+from robotsdiff.analysis.deciding_lines import with_inferred_lines
 from robotsdiff.analysis.highlights import highlights
 from robotsdiff.analysis.summary import splits
 from robotsdiff.errors import InputError
 from robotsdiff.jobs.evaluate import Plan
 from robotsdiff.jobs.recording import Remarks, record_run
-from robotsdiff.model import DEFAULT_AGENT, VERDICTS, Case, Query
+from robotsdiff.model import DEFAULT_AGENT, Case, Query
 from robotsdiff.running.records import Result
 from robotsdiff.running.runfile import RunFile
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.workload import Workload
-from robotsdiff.syntax import Reading, crawler_name
+from robotsdiff.syntax import crawler_name
 from robotsdiff.text import clip, counted
 
 _DETAILED_WITHOUT_URLS = 2
@@ -72,39 +71,12 @@ def explain(plan: Plan, show_all: bool) -> Explanation:
             detailed = by_interest[: None if show_all else _DETAILED_AT_MOST]
         else:
             detailed = highlights(result)[: None if show_all else _DETAILED_WITHOUT_URLS]
-        result = _with_inferred_lines(runner, result, detailed)
+        result = with_inferred_lines(runner, result, detailed)
         hints = list(dict.fromkeys(_hints(runner, result)))
         remarks = Remarks(workload.skipped, hints=hints, probes=workload.probes)
         attribution.preferred = detailed
         run = record_run(plan.run_path, runner, header, [[result]], 1, remarks, attribution)
     return Explanation(run, result, detailed)
-
-
-def _with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]) -> Result:
-    case = result.case
-    reading = Reading(case.body)
-    near = {position: near_positions(reading, case.queries[position].url) for position in positions}
-    searches = {
-        (column, position): infer_line(
-            parser.spec,
-            reading,
-            near[position],
-            case.queries[position],
-            answers[position],
-            case.timeout,
-        )
-        for column, (parser, answers) in enumerate(zip(runner.parsers, result.answers, strict=True))
-        for position in positions
-        if answers[position] in VERDICTS and position not in answers.lines
-    }
-    found = dict(zip(searches, conduct(runner, together(list(searches.values()))), strict=True))
-    answers = (
-        structs.replace(
-            told, inferred_lines={n: line for (c, n), line in found.items() if c == column}
-        )
-        for column, told in enumerate(result.answers)
-    )
-    return structs.replace(result, answers=tuple(answers))
 
 
 def _rewordings(query: Query) -> Iterator[tuple[Query, str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from robotsdiff.jobs.explain import _with_inferred_lines
+from robotsdiff.analysis.deciding_lines import with_inferred_lines
 from robotsdiff.jobs.recording import against_reference, record_run
 from robotsdiff.model import VERDICTS, ParserInfo
 from robotsdiff.render.wording import parser_label
@@ -37,7 +37,7 @@ class Answered:
     """A result, read by query. Lines that a parser does not tell are inferred at `positions`."""
 
     def __init__(self, runner: Runner, result: Result, positions: Sequence[int]) -> None:
-        self.result = _with_inferred_lines(runner, result, positions) if positions else result
+        self.result = with_inferred_lines(runner, result, positions) if positions else result
         self._specs = [parser.spec for parser in runner.parsers]
         self._lines = result.case.body.splitlines()
 
