@@ -110,6 +110,13 @@ def test_drift_is_named_and_a_fix_counts(project):
     project("check", "-p", NEW, "--fail-on", "opend", code=2)
 
 
+def test_parsers_that_differ_from_each_other_have_not_changed(cli):
+    cli.write("robots.txt", "User-agent: *\nDisallow: /a\nAllow: /a/b\n")
+    gate = ("robots.txt", "-p", "rfc9309", "-p", "rerp", "--agent", "MyBot")
+    cli("accept", *gate)
+    assert "Your agents and URLs: 0 of" in cli("check", *gate).out
+
+
 def test_a_harmless_bump_is_a_one_line_diff(project):
     project("accept", "-p", "protego==0.5.0")
     before = committed(project)

@@ -102,6 +102,12 @@ def test_a_malformed_file_in_a_folder_fails_the_command_but_the_rest_run(cli):
     assert (len(ran.json["results"]), ran.json["skipped"][0]["source"]) == (1, "cases/bad.toml")
 
 
+@pytest.mark.parametrize("name", ["robots.json", "robots.csv", "robots.toml", "example.zip"])
+def test_a_robots_txt_may_have_any_name(tmp_path, name):
+    (tmp_path / name).write_bytes(BODY)
+    assert list(walk(str(tmp_path / name))) == [RealFile(str(tmp_path / name), BODY)]
+
+
 def test_one_id_cannot_mean_two_cases(cli):
     cli.write("a.toml", corpus_file("", "/a"))
     cli.write("b.toml", corpus_file("", "/b"))

@@ -6,6 +6,7 @@ from msgspec import structs
 
 from robotsdiff import limits
 from robotsdiff.analysis.causes import CAUSES
+from robotsdiff.analysis.deciding_lines import inferring
 from robotsdiff.analysis.diagnosis import Diagnoser, plain_cause
 from robotsdiff.analysis.experiments import (
     Experiment,
@@ -25,6 +26,9 @@ from robotsdiff.text import counted
 
 JUDGE = "rfc9309"
 _LARGEST_BODY = 4 * limits.MIB
+_LINES_PER_RUN = 1000
+_LINES_PER_FILE = 8
+_LARGEST_BODY_FOR_LINES = 50 * limits.KIB
 _SPECIMENS_PER_WAY = 8
 _SPECIMENS_TRIED = 3
 _Rank = tuple[int, int, int, int]
@@ -44,6 +48,7 @@ class Attribution:
         self.preferred: Sequence[int] = ()
         self._attributed = 0
         self._too_large = 0
+        self._lines_left = _LINES_PER_RUN
         self.untried = 0
 
     def _pairs(self, pair: int, timeout: float | None) -> list[Pair]:
@@ -57,7 +62,7 @@ class Attribution:
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
         self.untried += self._diagnoser.untried - before
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
-        return self._judged(results) if self._header.is_comparison else results
+        return self._with_lines(self._judged(results)) if self._header.is_comparison else results
 
     def _disagreement(self, result: Result, pair: int, position: int) -> Disagreement:
         first, second = self._header.pairs[pair]
@@ -101,6 +106,22 @@ class Attribution:
             named = yield from self._diagnoser.diagnose(running, file, list(found.values()))
             causes.update(zip(found, named, strict=True))
         return {position: causes.get(position, UNEXPLAINED) for position in left}
+
+    def _with_lines(self, results: list[Result]) -> list[Result]:
+        """Infer the lines behind the first changes, for the report to mark."""
+        header, running = self._header, {parser.spec for parser in self._runner.parsers}
+        searches = {}
+        for number, result in enumerate(results):
+            changed = sorted({position for named in result.causes.values() for position in named})
+            changed = changed[: min(self._lines_left, _LINES_PER_FILE)]
+            columns = {column for pair in result.causes for column in header.pairs[pair]}
+            specs = {c: header.specs[c] for c in sorted(columns) if header.specs[c] in running}
+            if changed and specs and len(result.case.body) <= _LARGEST_BODY_FOR_LINES:
+                self._lines_left -= len(changed)
+                searches[number] = inferring(result, specs, changed)
+        found = conduct(self._runner, together(list(searches.values())))
+        with_lines = dict(zip(searches, found, strict=True))
+        return [with_lines.get(number, result) for number, result in enumerate(results)]
 
     def _judged(self, results: list[Result]) -> list[Result]:
         """Ask the RFC reference about changed queries that have no expectation."""

@@ -1,6 +1,6 @@
 """The line behind a verdict, for parsers that do not tell: found by taking rules away."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import structs
 
@@ -71,26 +71,24 @@ def _infer_line(
     return suspects[low] + 1
 
 
-def with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]) -> Result:
-    case = result.case
-    reading = Reading(case.body)
+def inferring(
+    result: Result, specs: Mapping[int, str], positions: Sequence[int]
+) -> Experiment[Result]:
+    """The result with the lines behind these queries' verdicts, for these columns."""
+    case, reading = result.case, Reading(result.case.body)
     near = {
         position: _near_positions(reading, case.queries[position].url) for position in positions
     }
     searches = {
         (column, position): _infer_line(
-            parser.spec,
-            reading,
-            near[position],
-            case.queries[position],
-            answers[position],
-            case.timeout,
+            spec, reading, near[position], case.queries[position], verdict, case.timeout
         )
-        for column, (parser, answers) in enumerate(zip(runner.parsers, result.answers, strict=True))
+        for column, spec in specs.items()
         for position in positions
-        if answers[position] in VERDICTS and position not in answers.lines
+        if (verdict := result.answers[column][position]) in VERDICTS
+        and position not in result.answers[column].lines
     }
-    found = dict(zip(searches, conduct(runner, together(list(searches.values()))), strict=True))
+    found = dict(zip(searches, (yield from together(list(searches.values()))), strict=True))
     answers = (
         structs.replace(
             told, inferred_lines={n: line for (c, n), line in found.items() if c == column}
@@ -98,3 +96,8 @@ def with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]
         for column, told in enumerate(result.answers)
     )
     return structs.replace(result, answers=tuple(answers))
+
+
+def with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]) -> Result:
+    specs = {column: parser.spec for column, parser in enumerate(runner.parsers)}
+    return conduct(runner, inferring(result, specs, positions))

@@ -192,14 +192,21 @@ class Summary:
             yield Pattern(case.family, None, tuple(WORD_OF[code] for code in codes)), count
 
     def _add_own_rows(self, result: Result) -> None:
-        for position, query in enumerate(result.case.queries):
-            if query.own:
-                answers, copies = result.words(position), len(result.case.sources)
-                self.own_queries += copies
-                if splits(answers):
-                    self.own_splits += copies
-                    if len(self.own_rows) < _OWN_ROWS:
-                        self.own_rows.append(Row(result.case.source, query, answers))
+        own = [position for position, query in enumerate(result.case.queries) if query.own]
+        if not own:
+            return
+        if self.header.is_comparison:
+            # Two parsers that are both being checked may differ from each other: no change.
+            pairs = range(len(self.header.pairs))
+            changed = {n for pair in pairs for n, _ in result.differences(self.header, pair)}
+            differing = [position for position in own if position in changed]
+        else:
+            differing = [position for position in own if splits(result.words(position))]
+        self.own_queries += len(own) * len(result.case.sources)
+        self.own_splits += len(differing) * len(result.case.sources)
+        for position in differing[: _OWN_ROWS - len(self.own_rows)]:
+            query = result.case.queries[position]
+            self.own_rows.append(Row(result.case.source, query, result.words(position)))
 
     def _add_differences(self, result: Result, pair: int) -> set[tuple[str | None, int]]:
         """Returns the family and position of each."""

@@ -56,19 +56,18 @@ class Search:
         body, asked = self._specimen.body, self._specimen.disagreement.query
         query = Query(asked.agent, asked.url, asked.kind)
         core = plain_body(FileView(body).core(query)[0])
-        if Outcome.TIMEOUT in self._split:
-            # Every try that succeeds costs the whole time limit, so there is no search.
-            candidates = [core, body] if len(core) < len(body) else [body]
-        else:
-            if query.kind == "access" and (
-                yield from self._shows_cause(core, Query(DEFAULT_AGENT, query.url))
-            ):
-                body, query = core, Query(DEFAULT_AGENT, query.url)
-            candidates = [(yield from self._shrunk(body, query))]
-        for candidate in candidates:
-            if self._is_alike(split := (yield from try_query(self._pair, candidate, query)), query):
-                return candidate, query, split
-        return None
+        if Outcome.TIMEOUT in self._split or Outcome.CRASH in self._split:
+            # Every try that succeeds costs a restart, so the likeliest witness is tried first.
+            if len(core) <= len(body) and (yield from self._splits(core, query)):
+                return core, query, self._split
+        elif query.kind == "access":
+            plain_query = Query(DEFAULT_AGENT, query.url)
+            if (yield from self._shows_cause(core, plain_query)):
+                body, query = core, plain_query
+        if Outcome.TIMEOUT not in self._split:
+            body = yield from self._shrunk(body, query)
+        split = yield from try_query(self._pair, body, query)
+        return (body, query, split) if self._is_alike(split, query) else None
 
     def _shrunk(self, body: bytes, query: Query) -> Experiment[bytes]:
         smallest = yield from self._fewest_lines(body, query, self._splits)

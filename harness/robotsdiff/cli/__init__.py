@@ -1,5 +1,6 @@
 """The command line. Each command is a module, imported only when it is the one that runs."""
 
+import gc
 import importlib
 import io
 import os
@@ -97,4 +98,8 @@ def main() -> None:
             signal.signal(ending, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(_exit_code())
+    # A run makes millions of small objects and almost no cycles.
+    gc.set_threshold(100_000)
+    code = _exit_code()
+    gc.freeze()
+    sys.exit(code)

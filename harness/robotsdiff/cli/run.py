@@ -1,3 +1,6 @@
+from functools import partial
+from importlib import import_module
+
 import click
 
 from robotsdiff.cli import options
@@ -58,4 +61,6 @@ def command(
         from robotsdiff.bulk.job import evaluate_in_shards
 
         return finish(evaluate_in_shards(plan, shard_size, scheduler), output)
-    return finish(evaluate(plan), output)
+    # The tables need pandas, which loads while the parsers work.
+    preload = partial(import_module, "robotsdiff.analysis.tables")
+    return finish(evaluate(plan, meanwhile=preload), output)

@@ -1,6 +1,7 @@
 """Sources times parsers: the job behind `run`, and behind `diff` and `history` on live parsers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -49,8 +50,12 @@ class Plan:
         )
 
 
-def evaluate(plan: Plan) -> RunFile:
-    with Workload.of(plan.inputs) as workload, Runner(plan.config) as runner:
+def evaluate(plan: Plan, meanwhile: Callable[[], object] = lambda: None) -> RunFile:
+    with (
+        Workload.of(plan.inputs) as workload,
+        Runner(plan.config) as runner,
+        ThreadPoolExecutor(1) as background,
+    ):
         workload.require_cases()
         runner.start(plan.specs)
         header = plan.header(runner)
@@ -61,6 +66,7 @@ def evaluate(plan: Plan) -> RunFile:
             raise CannotEvaluateError(
                 f"only {header.specs[0]} ran, so there is nothing to compare{gap}."
             )
+        background.submit(meanwhile)
         remarks = Remarks(workload.skipped, fail_on=plan.fail_on, probes=workload.probes)
         batches = runner.evaluate(workload.cases())
         return record_run(plan.run_path, runner, header, batches, len(workload), remarks)

@@ -15,6 +15,7 @@ _TROUBLE = (SilenceError, EndedError, ProtocolError)
 # Silence in a batch convicts no query; it only makes us ask one at a time. So we need not
 # wait out the whole limit.
 _SECONDS_OF_PATIENCE_IN_A_BATCH = 2.0
+_QUERIES_OF_A_SMALL_CASE = 3
 
 
 class Worker:
@@ -80,6 +81,10 @@ class Worker:
 
     def evaluate(self, requests: Sequence[Request]) -> list[Answers]:
         sheets = [AnswerSheet(request) for request in requests]
+        for sheet in sheets:
+            if sheet.request.timeout and len(sheet.request.queries) <= _QUERIES_OF_A_SMALL_CASE:
+                # Its own limit says that it is expected to hang, and a batch would wait twice.
+                self._ask_singly(sheet)
         while unfinished := [sheet for sheet in sheets if not sheet.is_full]:
             try:
                 self._ask_together(unfinished)

@@ -33,7 +33,7 @@ class RefreshOptions:
 
 def gating_specs(typed: Sequence[str], config: Config) -> list[Spec]:
     """All of them are named, and so all are required."""
-    return choose_specs(typed, config, config.settings.gate_parsers or GATING_PARSERS)
+    return choose_specs(typed, config, config.settings.policy_parsers or GATING_PARSERS)
 
 
 def store_folder(registry: Path, chosen: Path | None) -> Path:

@@ -1,5 +1,6 @@
 """What a SOURCE is, and everything in it. This picks the reader; it makes no probes."""
 
+import codecs
 import io
 import os
 import sys
@@ -18,6 +19,7 @@ from robotsdiff.sources.matrix import read_table
 from robotsdiff.sources.real_files import RealFile
 from robotsdiff.sources.snapshots import is_store, read_store
 from robotsdiff.sources.warc import read_warc
+from robotsdiff.syntax import read_line
 from robotsdiff.text import visible
 
 BUNDLED = "bundled"
@@ -110,7 +112,19 @@ def _reader_for(name: str) -> Callable[[bytes, str], Iterable[Item]] | None:
 
 def _read(data: bytes, name: str) -> list[Item]:
     reader = _reader_for(name)
-    return list(reader(data, name)) if reader else [RealFile(name, data)]
+    try:
+        return list(reader(data, name)) if reader else [RealFile(name, data)]
+    except InputError:
+        # A robots.txt may have any name. A broken corpus file must not pass for one.
+        if not _starts_like_robots_txt(data) or len(data) > limits.BODY_BYTES:
+            raise
+        return [RealFile(name, data)]
+
+
+def _starts_like_robots_txt(data: bytes) -> bool:
+    lines = map(read_line, data[: 64 * limits.KIB].removeprefix(codecs.BOM_UTF8).splitlines())
+    first = next((line for line in lines if line.key not in ("blank", "comment")), None)
+    return first is not None and first.has_colon and first.name.lower() == first.key.encode()
 
 
 def _is_hidden(name: str) -> bool:
