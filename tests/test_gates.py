@@ -183,6 +183,15 @@ def test_a_gate_that_cannot_evaluate_never_passes(project):
     assert "nothing was accepted" in project("accept", "-p", "mine", "cases", code=3).err
 
 
+def test_a_narrowed_gate_does_not_pass_a_new_fault(cli):
+    cli.write("a.toml", corpus_file("User-agent: *\nDisallow: //[\n", "/a"))
+    cli.write("b.toml", corpus_file("", "/a", case="sound"))
+    back = ("diff", "protego==0.4.0", NEW, "a.toml", "b.toml")
+    cli(*back, code=1)
+    assert "now faulted" in cli(*back, "--fail-on", "opened", code=3).out
+    assert "faulted both before and after" in cli("diff", OLD, NEW, "a.toml", "b.toml").out
+
+
 def test_a_baseline_survives_windows_but_not_a_merge_conflict(project):
     path = project.folder / "reports/baseline/protego.txt"
     text = path.read_text()

@@ -1,6 +1,9 @@
+import re
+import shutil
+
 import pytest
 
-from support import corpus_file
+from support import ROOT, corpus_file
 
 CASES = (
     corpus_file("User-agent: *\nDisallow: /a\n", ("/a", "disallow"), ("/b", "allow"), case="plain")
@@ -62,3 +65,11 @@ def test_other_suites_pay_nothing(pytester):
         "    assert ours == {'robotsdiff', 'robotsdiff.errors', 'robotsdiff.pytest_plugin'}\n"
     )
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
+
+
+def test_the_documented_examples_run(pytester):
+    shutil.copytree(ROOT / "examples", pytester.path / "examples")
+    suite, script = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    pytester.makepyfile(suite)
+    pytester.runpytest_subprocess().assert_outcomes(passed=2, xfailed=1)
+    assert "rule-order" in pytester.runpython_c(script).stdout.str()

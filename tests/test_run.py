@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import resource
 import shutil
 from xml.etree import ElementTree
@@ -13,6 +14,7 @@ from robotsdiff.parsers.catalogue import DEFAULT_SET
 from robotsdiff.render.document import Check, Code, Table, Text
 from robotsdiff.render.junit import junit
 from robotsdiff.render.markdown import markdown
+from robotsdiff.render.terminal import write_terminal
 from support import FIXTURES, Cli, corpus_file
 
 TWO = ("-p", "rfc9309", "-p", "rerp")
@@ -71,7 +73,7 @@ def test_the_tables_agree_with_the_rows(default_run):
 def test_misses_are_counted_by_direction(cli):
     cli.write("a.toml", ORDERED)
     table = cli("run", "a.toml", *TWO, "--format", "markdown").out
-    assert "| precedence | 5 | 3 | · | \\+1 -2 |" in table
+    assert "| precedence | 5 | 3 | · | +1 -2 |" in table
     families = cli("report", "reports/latest", "--format", "csv", "--table", "families").out
     assert '"precedence","rerp",5,3,4,1,1,2,0,0,0' in families
 
@@ -172,6 +174,26 @@ def test_markdown_escapes_and_fits_a_comment():
     assert "````text\n```\n````" in text
     long = markdown([Table(["a"], [["é" * 100]] * 5000)])
     assert (len(long.encode()) < 65536, "Cut here" in long) == (True, True)
+
+
+@pytest.mark.parametrize("width", [40, 80])
+def test_a_narrow_terminal_cuts_no_name_or_number(monkeypatch, width):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setenv("TERM", "xterm")
+    names = [f"parser-{number}" for number in range(9)]
+    numbers = Table(["family", *names], [["wildcards", *range(1_000_000, 1_000_009)]], range(1, 10))
+    texts = Table(["cause", "witness"], [["record-between-agents", "word " * 30]])
+    out = Terminal()
+    write_terminal([numbers, texts], out)
+    lines = re.sub(r"\x1b\[[\d;]*m", "", out.getvalue()).splitlines()
+    assert max(map(len, lines)) <= width
+    words = " ".join(lines).split()
+    assert {*names, "1,000,008", "record-between-agents"} <= set(words)
+    assert words.count("word") == 30
 
 
 def test_junit_holds_any_text():

@@ -1,6 +1,7 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import islice
 
 from msgspec import structs
 
@@ -26,6 +27,7 @@ from robotsdiff.text import counted
 
 JUDGE = "rfc9309"
 _LARGEST_BODY = 4 * limits.MIB
+_BATCHES_AT_ONCE = 4
 _LINES_PER_RUN = 1000
 _LINES_PER_FILE = 8
 _LARGEST_BODY_FOR_LINES = 50 * limits.KIB
@@ -57,6 +59,13 @@ class Attribution:
         first, second = (self._header.parsers[column].spec for column in self._header.pairs[pair])
         return [Pair(first, second, timeout)]
 
+    def of_batches(self, batches: Iterator[list[Result]]) -> Iterator[list[Result]]:
+        """Several batches at a time, because each takes dozens of round trips whatever its size."""
+        while several := [
+            result for batch in islice(batches, _BATCHES_AT_ONCE) for result in batch
+        ]:
+            yield self.with_causes(several)
+
     def with_causes(self, results: list[Result]) -> list[Result]:
         before = self._diagnoser.untried
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
@@ -82,7 +91,7 @@ class Attribution:
                 pair: {position: plain_cause(d) or UNEXPLAINED for position, d in found.items()}
                 for pair, found in by_pair.items()
             }
-        file = FileView(result.case.body)
+        file = FileView(result.case.body, may_sample=result.case.real)
         causes = yield from together(
             [self._diagnose_pair(result, file, *item) for item in by_pair.items()]
         )
@@ -187,7 +196,7 @@ class Attribution:
             yield (
                 f"Attribution sampled: {self.untried:,} of "
                 f"{counted(self._attributed, 'disagreement')} took the cause of a tested one "
-                "with the same outcomes, and rules of the same shape or the same file and agent."
+                "like them."
             )
         if self._too_large:
             yield (

@@ -72,7 +72,7 @@ class Diagnoser:
         while not awaited.isdisjoint(self._under_way):
             yield []
         causes = {number: cause for number, key in keys.items() if (cause := self._by_shape[key])}
-        self.untried += len(causes.keys() - new.keys())
+        self.untried += len(causes.keys() - new.keys()) * file.may_sample
         return causes
 
     def _learn(
@@ -85,6 +85,8 @@ class Diagnoser:
         self, pair: Pair, file: FileView, agent: str, left: Numbered
     ) -> Experiment[dict[int, str]]:
         """A sample on an excerpt settles it if the sample has one cause. Else all is tried."""
+        if not file.may_sample:
+            return (yield from diagnose_file(pair, file.reading, agent, left))
         numbers = list(left)
         spread = {numbers[step * (len(numbers) - 1) // (_SAMPLE - 1)] for step in range(_SAMPLE)}
         sample = {number: left[number] for number in sorted(spread)}

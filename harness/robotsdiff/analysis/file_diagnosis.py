@@ -29,6 +29,7 @@ _SEARCHES_PER_GROUP = 8
 _TRIES_PER_SEARCH = 120
 _BYTES_THAT_A_LIMIT_MIGHT_CUT = 1000
 _STEP_CAUSES = [cause for cause, _ in (*LINE_REPAIRS, *GROUP_REPAIRS)]
+_STEPS_OF_SPELLING = _STEP_CAUSES.index("record-between-agents")
 
 
 class Disagreement(NamedTuple):
@@ -53,7 +54,21 @@ def kept_by(pair: Pair, body: bytes, agent: str, left: Numbered) -> Experiment[N
 
 
 def diagnose_file(
-    pair: Pair, reading: Reading, agent: str, left: Numbered, first_step: int = 0
+    pair: Pair, reading: Reading, agent: str, left: Numbered
+) -> Experiment[dict[int, str]]:
+    """The repairs of spelling rarely matter, so they are first tried all at once."""
+    tidy = reading
+    for _, repair in LINE_REPAIRS[:_STEPS_OF_SPELLING]:
+        tidy = next(repair(tidy), tidy)
+    kept = left if tidy is reading else (yield from kept_by(pair, tidy.body, agent, left))
+    causes = (yield from _follow(pair, tidy, agent, kept, _STEPS_OF_SPELLING)) if kept else {}
+    if rest := {number: d for number, d in left.items() if number not in kept}:
+        causes |= yield from _follow(pair, reading, agent, rest, 0)
+    return causes
+
+
+def _follow(
+    pair: Pair, reading: Reading, agent: str, left: Numbered, first_step: int
 ) -> Experiment[dict[int, str]]:
     """Follow each disagreement through the repairs, until one that it does not survive."""
     for step in range(first_step, len(_STEP_CAUSES)):
@@ -61,7 +76,7 @@ def diagnose_file(
         for repaired, asked_as in _variants(step, reading, agent):
             first_variant = first_variant or (repaired, asked_as)
             if kept := (yield from kept_by(pair, repaired.body, asked_as, left)):
-                branches.append(diagnose_file(pair, repaired, asked_as, kept, step + 1))
+                branches.append(_follow(pair, repaired, asked_as, kept, step + 1))
                 left = {number: d for number, d in left.items() if number not in kept}
             if not left:
                 break

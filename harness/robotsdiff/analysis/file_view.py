@@ -48,7 +48,8 @@ def _shape(rules: Sequence[Rule], url: str, path: bytes) -> object:
 class FileView:
     """Shared by all pairs and agents."""
 
-    def __init__(self, body: bytes) -> None:
+    def __init__(self, body: bytes, may_sample: bool = False) -> None:
+        self.may_sample = may_sample
         self.reading = Reading(body)
         self._near: dict[tuple[int, ...], NearRules] = {}
         self._near_for_agent: dict[str, NearRules] = {}
@@ -66,7 +67,10 @@ class FileView:
         if key not in self._cores:
             path = path_of(query.url)
             rules = rules_of(near.near(path))
-            self._cores[key] = rules, _shape(rules, query.url, path) if rules else None
+            shape = (
+                _shape(rules, query.url, path) if self.may_sample and rules else (*rules, query.url)
+            )
+            self._cores[key] = rules, shape
         return self._cores[key]
 
     def excerpt(self, agent: str, urls: Iterable[str]) -> Reading:

@@ -2,7 +2,8 @@
 
 from robotsdiff.analysis.summary import Summary
 from robotsdiff.errors import FINDING, CannotEvaluateError, InputError
-from robotsdiff.model import CHANGES
+from robotsdiff.model import CHANGES, FAULTS
+from robotsdiff.text import counted
 
 EDITS = ("added", "removed", "edited")
 EVERYTHING = (*CHANGES, *EDITS)
@@ -34,7 +35,19 @@ def blind_spots(summary: Summary) -> list[str]:
             sum(count for (where, _), count in faults.items() if where == column) == summary.queries
         ):
             found.append(f"{header.specs[column]} answered no query")
+    if "fault" not in summary.footer.fail_on and (new_faults := summary.changed("fault")):
+        # However narrow the gate, a query that got no verdict may have opened.
+        found.append(f"{counted(new_faults, 'query', 'queries')} had an answer and now faulted")
     return found
+
+
+def lasting_faults(summary: Summary) -> int:
+    """Queries on which both sides of a pair fault alike: no change, but no verdict either."""
+    return sum(
+        count
+        for (_, _, answers), count in summary.patterns.items()
+        if any(answers[old] == answers[new] in FAULTS for old, new in summary.header.pairs)
+    )
 
 
 def exit_code(summary: Summary) -> int:

@@ -76,14 +76,17 @@ class NearRules:
     def near(self, path: bytes) -> list[Line]:
         if path not in self._found:
             blurred = _blurred(path)
-            positions = [
+            # `/*/a` matches `//a` only while its slashes stay apart.
+            spellings = {blurred, path.lower()} if b"//" in path else (blurred,)
+            positions = {
                 position
+                for spelling in spellings
                 for piece, pattern, position in self._wild
-                if piece in blurred and matches(pattern, blurred)
-            ]
+                if piece in spelling and matches(pattern, spelling)
+            }
             for length in self._lengths:
                 if length > len(blurred):
                     break
-                positions += self._literal.get(blurred[:length], ())
+                positions.update(self._literal.get(blurred[:length], ()))
             self._found[path] = [self._rules[position] for position in sorted(positions)]
         return self._found[path]

@@ -90,7 +90,6 @@ class Search:
     def _has_cause(self, body: bytes, query: Query) -> Experiment[bool]:
         if self._cause == UNEXPLAINED or plain_cause(self._specimen.disagreement):
             return True
-        # A new Diagnoser, so that nothing is taken on trust from other rules of the same shape.
         found = yield from Diagnoser().diagnose(
             self._pair, FileView(body), [Disagreement(query, self._split)]
         )

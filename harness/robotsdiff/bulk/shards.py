@@ -88,7 +88,7 @@ def evaluate_shard(runner: Runner, header: Header, probes: ProbeOptions, shard: 
     warned = runner.warnings()
     with Workload(shard.items, probes) as workload:
         batches = runner.evaluate(workload.cases())
-        batches = map(attribution.with_causes, batches) if header.attributed else batches
+        batches = attribution.of_batches(batches) if header.attributed else batches
         results = [result for batch in batches for result in batch]
     warnings = [warning for warning in runner.warnings() if warning not in warned]
     return shard_bytes(

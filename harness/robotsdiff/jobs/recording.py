@@ -63,7 +63,7 @@ def record_run(
     remarks = remarks or Remarks()
     if attribution is None:
         attribution = Attribution(runner, header)
-        batches = map(attribution.with_causes, batches) if header.attributed else batches
+        batches = attribution.of_batches(iter(batches)) if header.attributed else batches
     capped = 0
     with write_run(path, header) as writer:
         with progress_bar(label, total) as advance:

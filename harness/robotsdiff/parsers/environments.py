@@ -3,7 +3,6 @@
 import os
 import platform
 import re
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -56,14 +55,7 @@ def find_python(request: str = "") -> Path:
 
 def python_in(place: Path) -> Path:
     """The interpreter of the user's environment. Links stay: they are what makes it a venv."""
-    on_path = shutil.which(place.name) if place.name.startswith(("python", "pypy")) else None
-    is_bare_name = place.parent in (Path(), Path.cwd())
-    candidates = [
-        place / "bin" / "python",
-        place,
-        *([Path(on_path)] if on_path and is_bare_name else []),
-    ]
-    for candidate in candidates:
+    for candidate in (place / "bin" / "python", place):
         if candidate.is_file() and os.access(candidate, os.X_OK):
             return candidate.absolute()
     raise UnavailableError(

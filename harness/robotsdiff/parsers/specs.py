@@ -1,6 +1,8 @@
 """Specs, `NAME[==VERSION][@WHERE]`, and which of them a command runs."""
 
+import os
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -32,10 +34,12 @@ class Spec(Struct, frozen=True):
 
     @property
     def environment(self) -> Path | None:
-        """The user's own environment or interpreter, where the spec names one."""
+        """The user's own environment or interpreter. A bare name may be one on PATH."""
         if self.where in (None, "docker", "wheel") or self.python_version:
             return None
-        return self.base / Path(self.where or "").expanduser()
+        place = self.base / os.path.expanduser(self.where or "")
+        is_program = "/" not in (self.where or "") and not place.exists()
+        return Path((is_program and shutil.which(self.where or "")) or place)
 
 
 def parse_spec(text: str, config: Config, base: Path = Path(), required: bool = True) -> Spec:

@@ -26,12 +26,16 @@ def change_blocks(summary: Summary, show_all: bool) -> Iterator[Block]:
     yield Text(wording.headline(summary), tone, strong=True)
     yield from alarms(summary)
     yield from (Text(f"{p.spec} {p.note}.", "dim") for p in summary.header.parsers if p.note)
+    if summary.header.command != "history" and (lasting := gate.lasting_faults(summary)):
+        faulted = counted(lasting, "query", "queries")
+        yield Text(f"{faulted} faulted both before and after: no change, but no verdict.", "warn")
     yield from own_blocks(summary, show_all)
     if summary.header.command == "history":
         yield from _release_blocks(summary)
     else:
         yield from _cause_blocks(summary, show_all)
     if summary.tallies and summary.header.attributed:
+        yield Text("")
         yield Text(
             "toward, away: from the expectation or, on real files, from the rfc9309 parser.", "dim"
         )

@@ -9,7 +9,7 @@ from robotsdiff.text import visible
 # GitHub takes 65,536 characters in a comment. This leaves room for a line or two around it.
 COMMENT_BYTES = 60_000
 _CUT = "\n\n*Cut here to fit a comment. --format json has it all.*\n"
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&]|^[-+#=]|(?<=^\d)[.)]")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&]|^[-+#=](?![\w.])|(?<=\d)[.)](?= )")
 # An invisible joiner stops GitHub from making mentions, issue links and emoji of the text.
 _LINK_MAKERS = re.compile(r"@(?=\w)|#(?=\d)|:(?=//|\w+:)|(?<=www)\.")
 

@@ -151,6 +151,7 @@ def run_data(summary: Summary) -> Record:
         "oddities": dict(summary.oddities),
         "skipped": list(msgspec.to_builtins(footer.skipped)),
         "notes": list(footer.notes),
+        "hints": list(footer.hints),
         "warnings": [*gate.blind_spots(summary), *footer.warnings],
     }
 

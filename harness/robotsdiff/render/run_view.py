@@ -98,7 +98,9 @@ def _cause_blocks(summary: Summary, show_all: bool) -> Iterator[Block]:
     yield Heading(
         f"Causes of {counted(total, 'disagreement')} ({unexplained / total:.1%} unexplained)"
     )
-    names = list(by_name)
+    names = sorted(
+        by_name, key=lambda n: (not by_name[n][0].is_own, -sum(t.queries for t in by_name[n]))
+    )
     shown = names if show_all else names[:_CAUSES_SHOWN]
     for name in shown:
         cause = by_name[name][0].cause

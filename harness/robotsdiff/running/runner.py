@@ -23,7 +23,7 @@ from robotsdiff.text import counted
 
 _QUERIES_PER_BATCH = 4000
 _BYTES_PER_BATCH = limits.MIB
-_BATCHES_AHEAD = 6
+_BATCHES_AHEAD = 10
 _STARTED_AT_ONCE = 6
 _SECONDS_TO_CLEAN_UP = 3
 

@@ -19,7 +19,9 @@ _SCHEMA = """
 name: "suite.proto"
 enum_type {
   name: "Outcome"
-  value: [{ name: "DISALLOWED" number: 0 }, { name: "ALLOWED" number: 1 }]
+  value { name: "UNSPECIFIED" number: 0 }
+  value { name: "ALLOWED" number: 1 }
+  value { name: "DISALLOWED" number: 2 }
 }
 enum_type {
   name: "Mark"
@@ -99,7 +101,7 @@ def _as_text(data: bytes, source: str) -> str:
 def _query(entry: Any, place: str) -> Query:
     if not entry.HasField("expected_outcome"):
         raise InputError(f"{place}: `expected_outcome` is missing. Write ALLOWED or DISALLOWED.")
-    answer = "allow" if entry.expected_outcome else "disallow"
+    answer = (None, "allow", "disallow")[entry.expected_outcome]
     mark = "google-specific" if entry.test_type else "standard"
     return Query(
         agent=checked_text(entry.useragent.decode("utf-8", "surrogateescape"), "agent", place),
