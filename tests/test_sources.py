@@ -245,7 +245,7 @@ def test_a_folders_bad_files_are_counted_and_the_rest_run(cli):
 
 
 def test_a_url_list_reads_as_a_spreadsheet_saves_it(tmp_path):
-    path = tmp_path / "urls.csv"
+    path = tmp_path / "urls.txt"
     path.write_text('\ufeffOur URLs\r\n\r\n/a\r\n# note\r\n"https://example.org/b,c"\r\n /a \r\n')
     assert read_urls(path) == ("https://example.com/a", "https://example.org/b,c")
     path.write_text("example.org/a\n/b\n")
@@ -253,10 +253,25 @@ def test_a_url_list_reads_as_a_spreadsheet_saves_it(tmp_path):
         read_urls(path)
 
 
+def test_a_url_table_gives_its_url_column_alone(tmp_path):
+    path = tmp_path / "urls.csv"
+    path.write_text("Status;URL;\nchecked;/a,b;\n")
+    assert read_urls(path) == ("https://example.com/a,b",)
+    path.write_text("/a,checked\n")
+    with pytest.raises(InputError, match="url"):
+        read_urls(path)
+
+
+def test_a_choice_in_the_configuration_may_be_in_any_case(tmp_path):
+    (tmp_path / "robotsdiff.toml").write_text('Score-By = "Google"')
+    assert load_config(tmp_path / "robotsdiff.toml").settings.score_by == "google"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("gate-parser = []", "Did you mean `gate_parsers`?"),
+        ('score-by = "bing"', "rfc9309, google"),
         ('agents = "bot"', "`agents`: expected `array`"),
         ('parsers = ["protego"]', "default-parsers"),
         ('[parsers.mine]\npython = "x"', "give one of"),

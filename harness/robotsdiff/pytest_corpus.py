@@ -111,12 +111,9 @@ def _parameters(
         if malformed := next((entry for entry in workload.skipped if entry.malformed), None):
             raise InputError(f"{malformed.source}: {malformed.reason}")
         cases = list(workload.cases())
-    is_mapping = isinstance(known_deviations, Mapping)
-    reasons: dict[str, str] = (
-        dict(known_deviations)
-        if is_mapping
-        else dict.fromkeys(as_tuple(known_deviations), "a known deviation")
-    )  # type: ignore[arg-type]
+    reasons = dict.fromkeys(as_tuple(known_deviations), "a known deviation")
+    if isinstance(known_deviations, Mapping):
+        reasons.update(known_deviations)
     for pattern in reasons:
         if not any(fnmatchcase(case.id, pattern) for case in cases):
             raise InputError(

@@ -1,7 +1,8 @@
 """Turning a TOML table that a person wrote into a typed record, or into a clear error."""
 
 import re
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import msgspec
 
@@ -23,11 +24,28 @@ def to_record(table: object, record: type[Record], place: str) -> Record:
             raise InputError(f"{place}: unknown key `{written}`. {suggest(key, known)}")
         if key in fields:
             raise InputError(f"{place}: `{key}` is given twice. Keep one.")
-        fields[key] = value
+        fields[key] = _chosen(value, _choices(record).get(key), f"{place}: `{written}`")
     try:
         return msgspec.convert(fields, record)
     except msgspec.ValidationError as error:
         raise InputError(f"{place}: {_reword(str(error))}") from None
+
+
+@cache
+def _choices(record: type[msgspec.Struct]) -> dict[str, tuple[str, ...]]:
+    fields = msgspec.structs.fields(record)
+    return {
+        field.name: get_args(field.type) for field in fields if get_origin(field.type) is Literal
+    }
+
+
+def _chosen(value: object, choices: tuple[str, ...] | None, place: str) -> object:
+    if choices is None:
+        return value
+    word = str(value).strip().lower()
+    if word not in choices:
+        raise InputError(f"{place}: cannot be {value!r}. {suggest(word, choices)}")
+    return word
 
 
 def _reword(message: str) -> str:

@@ -1,15 +1,19 @@
 """Checks on an agent or URL that a person gave."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from robotsdiff import limits
 from robotsdiff.errors import InputError, LimitError
-from robotsdiff.files import read_text
+from robotsdiff.files import read_bytes
 from robotsdiff.model import DEFAULT_ORIGIN
+from robotsdiff.sources.rows import Column, decode_table, read_rows
 from robotsdiff.text import clip
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*://")
+_SEPARATOR = re.compile(r"[,;\t]")
+_URLS = Column("url", ("urls", "path", "paths", "address", "link"), required=True, is_url=True)
 _LOOKS_LIKE_URL = re.compile(r"\S*[./]")
 
 
@@ -42,15 +46,24 @@ def asked_url(url: str, place: str) -> str:
 
 
 def read_urls(path: Path) -> tuple[str, ...]:
-    """One URL or path to a line, perhaps under a title, as a spreadsheet saves a column."""
-    urls: list[str] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        url = line.strip()
-        if len(url) > 1 and url[0] == url[-1] == '"':
-            url = url[1:-1].replace('""', '"').strip()
-        is_title = not urls and not _ABSOLUTE.match(url) and not _LOOKS_LIKE_URL.match(url)
-        if url.strip(",;") and not url.startswith("#") and not is_title:
-            urls.append(asked_url(url, f"{path}: line {number}"))
-    if not urls:
+    """One URL or path to a line, or a table with a `url` column."""
+    data = read_bytes(path, limits.TEXT_FILE_BYTES)
+    lines = decode_table(data, str(path)).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    is_table = path.suffix.lower() in (".csv", ".tsv")
+    if is_table and any(_SEPARATOR.search(line) for line in lines):
+        # A URL may hold a comma, so only the columns' titles can say where one ends.
+        placed = [(row.needed("url"), row.place) for row in read_rows(data, str(path), [_URLS])]
+    else:
+        placed = list(_listed_urls(lines, path))
+    if not placed:
         raise InputError(f"{path}: holds no URL. Give one full URL or path to a line.")
-    return tuple(dict.fromkeys(urls))
+    return tuple(dict.fromkeys(asked_url(url, place) for url, place in placed))
+
+
+def _listed_urls(lines: list[str], path: Path) -> Iterator[tuple[str, str]]:
+    has_begun = False
+    for number, line in enumerate(lines, 1):
+        url = line.strip().removeprefix('"').removesuffix('"')
+        if url and not url.startswith("#") and (has_begun or _LOOKS_LIKE_URL.match(url)):
+            has_begun = True
+            yield url, f"{path}: line {number}"

@@ -38,6 +38,7 @@ class Cell(NamedTuple):
     direction: str
     cause: str
     line: int | None
+    is_inferred: bool
     detail: str
 
 
@@ -218,6 +219,7 @@ class RowMaker:
                 self._direction(word, change, place, expected),
                 cause,
                 answers.lines.get(position, answers.inferred_lines.get(position)),
+                position in answers.inferred_lines,
                 clip(self._mask.quotation(answers.details.get(position, "")[:_TEXT_MASKED]), 300),
             )
 
