@@ -40,7 +40,13 @@ def answer(request, query):
         send({"id": request["id"] + 1000, "answers": ["allow"]})
     if how == "too-many":
         send({"id": request["id"], "answers": ["allow"] * 100})
-    odd = {"true": True, "null": None, "maybe": "maybe", "no-outcome": {"line": 1}}
+    odd = {
+        "true": True,
+        "null": None,
+        "maybe": "maybe",
+        "unsupported": "unsupported",
+        "no-outcome": {"line": 1},
+    }
     return odd.get(how, "disallow")
 
 

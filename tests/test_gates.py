@@ -192,6 +192,57 @@ def test_a_narrowed_gate_does_not_pass_a_new_fault(cli):
     assert "faulted both before and after" in cli("diff", OLD, NEW, "a.toml", "b.toml").out
 
 
+def test_a_gate_that_fails_early_leaves_no_earlier_pass(project):
+    project("check", "-o", "out")
+    project("check", "-p", "protego@nowhere", "-o", "out", code=3)
+    assert "Could not evaluate" in (project.folder / "out/summary.md").read_text()
+    assert ElementTree.parse(project.folder / "out/junit.xml").getroot().get("errors") == "1"
+    assert not (project.folder / "out/report.html").exists()
+
+
+def test_unreadable_input_is_no_pass(cli):
+    cli.write("files/a", "User-agent: *\nDisallow: /a\n")
+    cli.write("files/.hidden", "")
+    cli("diff", OLD, NEW, "files")
+    cli.write("files/crawl.zip", b"PK\x03\x04 cut short")
+    assert "could not be read: files/crawl.zip" in cli("diff", OLD, NEW, "files", code=3).out
+    cli("run", "files", "-p", OLD, "-o", "old")
+    cli("run", "files/a", "-p", OLD, "-o", "new")
+    cli("diff", "old", "new", code=3)
+    cli.write("files/b", EQUALS)
+    cli("diff", OLD, NEW, "files", code=1)
+
+
+def test_a_parser_that_supports_nothing_is_no_pass(cli):
+    cli.write("robotsdiff.toml", command_parser("mine", ROOT / "tests/faulty_adapter.py"))
+    cli.write("a.toml", corpus_file("", "/unsupported"))
+    cli("diff", "mine", "mine", "a.toml", code=3)
+    cli("accept", "-p", "mine", "a.toml", code=3)
+
+
+def test_a_partly_accepted_bump_still_names_its_cause(project):
+    assert "still names 0.3.0" in project("accept", "-p", NEW, "--id", "path").err
+    assert totals(project("check", "-p", NEW, "--format", "json", code=1)) == {
+        "equals-sign": (0, 1)
+    }
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("diff", "old", "old", "--agent", "MyBot"),
+        ("diff", "old", "old", "cases/a.toml"),
+        ("history", "protego@.venv"),
+        ("init", "-p", "rerp"),
+        ("check", "--timeout", "nan"),
+        ("fuzz", "--seconds", "nan"),
+    ],
+)
+def test_an_argument_that_could_not_be_honoured_is_refused(project, arguments):
+    project("run", "-p", OLD, "-o", "old")
+    project(*arguments, code=2)
+
+
 def test_a_baseline_survives_windows_but_not_a_merge_conflict(project):
     path = project.folder / "reports/baseline/protego.txt"
     text = path.read_text()

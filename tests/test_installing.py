@@ -70,6 +70,10 @@ def test_a_default_parser_that_cannot_be_installed_is_shown_as_missing(cli, cach
     }
     assert "MISSING" in as_json.err
     assert "ROBOTSDIFF_CACHE_DIR" in cli("run", "a.toml", "-p", "protego", code=3).err
+    assert (
+        "protego was not compared"
+        in cli("diff", "reports/latest", "reports/latest", "-o", "out", code=3).out
+    )
     cli("accept", "a.toml", code=3)
     assert not (cli.folder / "reports/baseline").exists()
 
@@ -90,6 +94,12 @@ def test_a_default_parser_that_cannot_be_installed_is_shown_as_missing(cli, cach
 )
 def test_a_spec_that_cannot_run_says_why(cli, spec, code, message):
     assert message in cli("run", "-p", spec, code=code).err
+
+
+def test_another_python_is_found_by_its_version(cli, cache, other_python):
+    cli.environment["PATH"] = f"{other_python('3.13.13').parent}:{cli.environment['PATH']}"
+    ran = cli("run", "a.toml", "-p", "urllib@3.13.13", "-p", "protego@3.13.13", "--format", "json")
+    assert {parser["runtime"] for parser in ran.json["parsers"]} == {"CPython 3.13.13"}
 
 
 def test_an_archive_that_uv_refuses_still_installs(cli, cache):

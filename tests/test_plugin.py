@@ -51,6 +51,16 @@ def test_a_function_is_called_in_process(suite):
     suite("lambda body, agent, url: None").assert_outcomes(failed=2)
 
 
+@pytest.mark.parametrize("arguments", ["families=['wildcards', 'wildcard']", "family='wildcards'"])
+def test_a_misspelt_selection_is_an_error(pytester, arguments):
+    pytester.makepyfile(
+        f"import pytest\n@pytest.mark.robots_corpus({arguments})\ndef test(robots_case): pass"
+    )
+    result = pytester.runpytest_subprocess()
+    result.assert_outcomes(errors=1)
+    result.stdout.fnmatch_lines(["*Did you mean*"])
+
+
 def test_without_a_marker_the_bundled_corpus_runs(pytester):
     pytester.makepyfile("def test_corpus(robots_case): robots_case.check('rfc9309')")
     counts = pytester.runpytest_subprocess().parseoutcomes()

@@ -143,7 +143,7 @@ def test_archives_are_told_by_content_and_give_exact_bytes(tmp_path, pack):
     )
     assert list(walk(str(path))) == [
         RealFile(f"{path}/../host.zip", BODY),
-        Skipped(f"{path}/d/.DS_Store", "hidden"),
+        Skipped(f"{path}/d/.DS_Store", "hidden", intended=True),
         Skipped(f"{path}/inner", "an archive inside an archive"),
     ]
 

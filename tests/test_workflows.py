@@ -1,6 +1,7 @@
 """`init`, and the GitHub workflows: ours and the one that it writes."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -81,6 +82,11 @@ def test_init_overwrites_nothing(project):
 def test_init_falls_back_to_the_standard_library(cli):
     assert "Watching urllib@" in cli("init", "--python", sys.executable).out
     cli("check")
+
+
+def test_only_parsers_with_releases_are_compared_with_the_latest(cli):
+    cli("init", "-p", "rfc9309", "-p", "protego")
+    assert re.findall(r"(\S+)==latest", (cli.folder / THEIRS).read_text()) == ["protego"]
 
 
 def test_the_workflows_pass_actionlint(project):

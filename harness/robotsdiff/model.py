@@ -47,6 +47,7 @@ class Outcome(StrEnum):
 
 VERDICTS = frozenset({"allow", "disallow"})
 FAULTS = frozenset({"error", "crash", "timeout"})
+NON_ANSWERS = FAULTS | {"unsupported"}
 NOT_RECORDED = "not recorded"
 # Answers that say nothing about the query, so that they neither agree nor disagree.
 SILENT = frozenset({"unsupported", NOT_RECORDED})
@@ -187,6 +188,8 @@ class Skipped(Struct, frozen=True):
     count: int = 1
     # A file of cases that could not be read. The rest runs, but the command cannot pass.
     malformed: bool = False
+    # Left out on purpose, such as a hidden file. Anything else is a hole in a gate.
+    intended: bool = False
 
 
 class Cause(Struct, frozen=True):

@@ -9,20 +9,21 @@ import pytest
 
 from robotsdiff.config import load_config
 from robotsdiff.errors import InputError, RobotsdiffError
-from robotsdiff.model import FAULTS, VERDICTS, Case, Outcome, Query, ScoreBy
+from robotsdiff.model import FAMILIES, FAULTS, NON_ANSWERS, Case, Outcome, Query, ScoreBy
 from robotsdiff.parsers.protocol import Request
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import default_sources
 from robotsdiff.sources.workload import Inputs, Selection, Workload
-from robotsdiff.text import clip, visible
+from robotsdiff.text import clip, suggest, visible
 
+_MARKER_ARGUMENTS = ("known_deviations", "families", "ids", "score_by")
 # Given the body as text, the agent and the URL, whether the URL may be fetched.
 Allowed = Callable[[str, str, str], bool]
 
 
 class DeviationError(AssertionError):
-    """A parser missed an expectation. Only this counts as a known deviation."""
+    """A miss or a fault. Only this can be a known deviation: an unavailable parser is none."""
 
 
 class Parsers(ExitStack):
@@ -55,7 +56,8 @@ class RobotsCase:
             answers = self._parsers.answers(parser, self._case)
         else:
             answers = [self._call(parser, query) for query in queries]
-        if all(answer == Outcome.UNSUPPORTED for answer in answers):
+        asks_access = any(query.kind == "access" for query in queries)
+        if not asks_access and all(answer == Outcome.UNSUPPORTED for answer in answers):
             pytest.skip("the parser supports none of this case's questions")
         misses = [
             miss for asked in zip(queries, answers, strict=True) if (miss := self._miss(*asked))
@@ -79,12 +81,12 @@ class RobotsCase:
 
     def _miss(self, query: Query, answer: str) -> str | None:
         asked = visible(f"{query.agent} {clip(query.subject, 200)}")
-        if answer.partition(":")[0] in FAULTS:
+        if answer.partition(":")[0] in (NON_ANSWERS if query.kind == "access" else FAULTS):
             return f"{asked}: {answer}"
         expectation = query.expectation(self._score_by)
         if expectation is None or expectation.answer in (None, answer):
             return None
-        if answer == Outcome.UNSUPPORTED and expectation.answer not in VERDICTS:
+        if answer == Outcome.UNSUPPORTED:
             return None
         return f"{asked}: {answer}, but expected {expectation.answer} ({expectation.citation()})"
 
@@ -99,7 +101,12 @@ def _parameters(
     families: Iterable[str] = (),
     ids: Iterable[str] = (),
     score_by: ScoreBy | None = None,
+    **unknown: object,
 ) -> list[Any]:
+    for name in unknown:
+        raise InputError(f"unknown argument `{name}`. {suggest(name, _MARKER_ARGUMENTS)}")
+    for family in set(as_tuple(families)).difference(FAMILIES):
+        raise InputError(f"unknown family `{family}`. {suggest(family, FAMILIES)}")
     config = load_config()
     if score_by not in (None, *get_args(ScoreBy)):
         raise InputError('score_by is "rfc9309" or "google".')

@@ -1,9 +1,11 @@
 """Whether a comparison passes. It is read from the run file, so a stored run gives the same."""
 
+from collections.abc import Iterator
+
 from robotsdiff.analysis.summary import Summary
 from robotsdiff.errors import FINDING, CannotEvaluateError, InputError
-from robotsdiff.model import CHANGES, FAULTS
-from robotsdiff.text import counted
+from robotsdiff.model import CHANGES, FAULTS, NON_ANSWERS
+from robotsdiff.text import counted, some_of
 
 EDITS = ("added", "removed", "edited")
 EVERYTHING = (*CHANGES, *EDITS)
@@ -21,24 +23,29 @@ def _has_edit(summary: Summary, kind: str) -> bool:
 
 def blind_spots(summary: Summary) -> list[str]:
     """Reasons why finding nothing would prove nothing."""
+    return [*_unevaluated(summary), *_unread(summary)] if _is_gate(summary) else []
+
+
+def _is_gate(summary: Summary) -> bool:
+    return summary.header.command in ("diff", "check")
+
+
+def _unevaluated(summary: Summary) -> Iterator[str]:
     header = summary.header
-    if header.command not in ("diff", "check"):
-        return []
-    found = [f"{missing.spec} was not compared: {missing.reason}" for missing in header.missing]
-    faults = summary.faults()
+    yield from (f"{missing.spec} was not compared: {missing.reason}" for missing in header.missing)
     for pair, (_, column) in enumerate(header.pairs):
         if not summary.compared(pair):
-            found.append(
-                f"no query of {header.specs[column]} has an earlier answer to compare with"
-            )
-        elif (
-            sum(count for (where, _), count in faults.items() if where == column) == summary.queries
-        ):
-            found.append(f"{header.specs[column]} answered no query")
+            yield f"no query of {header.specs[column]} has an earlier answer to compare with"
+        elif NON_ANSWERS.issuperset(pattern.answers[column] for pattern in summary.patterns):
+            yield f"{header.specs[column]} answered no query"
     if "fault" not in summary.footer.fail_on and (new_faults := summary.changed("fault")):
         # However narrow the gate, a query that got no verdict may have opened.
-        found.append(f"{counted(new_faults, 'query', 'queries')} had an answer and now faulted")
-    return found
+        yield f"{counted(new_faults, 'query', 'queries')} had an answer and now faulted"
+
+
+def _unread(summary: Summary) -> Iterator[str]:
+    if unread := [entry.source for entry in summary.footer.skipped if not entry.intended]:
+        yield f"some input could not be read: {some_of(dict.fromkeys(unread))}"
 
 
 def lasting_faults(summary: Summary) -> int:
@@ -53,6 +60,8 @@ def lasting_faults(summary: Summary) -> int:
 def exit_code(summary: Summary) -> int:
     if any(skipped.malformed for skipped in summary.footer.skipped):
         return InputError.exit_code
-    if blind_spots(summary):
+    if _is_gate(summary) and any(_unevaluated(summary)):
         return CannotEvaluateError.exit_code
-    return FINDING if findings(summary) else 0
+    if findings(summary):
+        return FINDING
+    return CannotEvaluateError.exit_code if blind_spots(summary) else 0

@@ -3,8 +3,8 @@ from pathlib import Path
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli import policy_options as shared
 from robotsdiff.config import Config
-from robotsdiff.policy import options as shared
 from robotsdiff.policy import settings
 from robotsdiff.render.formats import GATE_FORMATS
 
@@ -15,7 +15,7 @@ from robotsdiff.render.formats import GATE_FORMATS
 @shared.parser_option
 @click.option(
     "--max-age",
-    type=shared.Amount(0, 36500),
+    type=options.Amount(0, 36500),
     default=settings.MAX_AGE_DAYS,
     show_default=True,
     metavar="DAYS",

@@ -2,7 +2,7 @@ import click
 from msgspec import structs
 
 from robotsdiff.cli import options
-from robotsdiff.cli.finish import finish
+from robotsdiff.cli.finish import finish, gate_files
 from robotsdiff.config import Config
 from robotsdiff.jobs.baselines import check
 from robotsdiff.jobs.evaluate import Plan
@@ -35,6 +35,9 @@ def command(
     a parser is unavailable or nothing was compared.
     """
     inputs = structs.replace(inputs, relative_to=config.root)
-    specs = gate_specs(typed_specs, config)
-    plan = Plan("check", config, specs, inputs, output.folder, score_by, causes, fail_on=fail_on)
-    return finish(check(plan, is_every_parser=not typed_specs), output)
+    with gate_files(output):
+        specs = gate_specs(typed_specs, config)
+        plan = Plan(
+            "check", config, specs, inputs, output.folder, score_by, causes, fail_on=fail_on
+        )
+        return finish(check(plan, is_every_parser=not typed_specs), output)

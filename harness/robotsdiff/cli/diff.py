@@ -5,7 +5,7 @@ import click
 from msgspec import structs
 
 from robotsdiff.cli import options
-from robotsdiff.cli.finish import finish
+from robotsdiff.cli.finish import finish, gate_files
 from robotsdiff.config import Config
 from robotsdiff.errors import InputError
 from robotsdiff.jobs.compare import compare_runs
@@ -14,7 +14,7 @@ from robotsdiff.model import ScoreBy
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.render.formats import GATE_FORMATS
 from robotsdiff.running.runfile import FILE_NAME, open_run
-from robotsdiff.sources.defaults import default_sources
+from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs
 
 
@@ -54,16 +54,23 @@ def command(
         raise InputError(
             f"`{old}` and `{new}`: only one is a run file. Give two run files, or two specs."
         )
-    if _is_run(old):
-        if inputs.sources != default_sources(config):
-            raise InputError("run files already hold their cases. Leave the SOURCE out.")
-        runs = open_run(Path(old)), open_run(Path(new))
-        run = compare_runs(
-            *runs, config, output.folder, inputs.selection, causes, score_by, fail_on
-        )
+    with gate_files(output):
+        if _is_run(old):
+            if (inputs.sources, inputs.probes) != (default_sources(config), probe_options(config)):
+                raise InputError(
+                    "run files already hold their queries. Leave out SOURCE, --agent, --urls and --max-probes."
+                )
+            runs = open_run(Path(old)), open_run(Path(new))
+            run = compare_runs(
+                *runs, config, output.folder, inputs.selection, causes, score_by, fail_on
+            )
+        else:
+            specs = [parse_spec(old, config), parse_spec(new, config)]
+            if old == new:
+                specs[1] = structs.replace(specs[1], text=f"{new} (again)")
+            run = evaluate(
+                Plan(
+                    "diff", config, specs, inputs, output.folder, score_by, causes, fail_on=fail_on
+                )
+            )
         return finish(run, output)
-    specs = [parse_spec(old, config), parse_spec(new, config)]
-    if old == new:
-        specs[1] = structs.replace(specs[1], text=f"{new} (again)")
-    plan = Plan("diff", config, specs, inputs, output.folder, score_by, causes, fail_on=fail_on)
-    return finish(evaluate(plan), output)

@@ -1,14 +1,17 @@
 """How every command that makes a run file ends."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from robotsdiff.analysis import gate
 from robotsdiff.analysis.summary import Summary
 from robotsdiff.cli.options import Output, RunOutput
+from robotsdiff.errors import RobotsdiffError
 from robotsdiff.progress import tell
 from robotsdiff.render.common_blocks import alarm_lines
 from robotsdiff.render.document import Report
-from robotsdiff.render.reports import run_report, write_files
+from robotsdiff.render.reports import run_report, write_failure, write_files
 from robotsdiff.render.wording import skipped_lines
 from robotsdiff.running.runfile import RunFile
 from robotsdiff.text import visible
@@ -23,6 +26,18 @@ def print_report(summary: Summary, report: Report, output: Output) -> None:
     for skipped in summary.footer.skipped:
         if skipped.malformed:
             tell(f"error: {skipped.source}: {skipped.reason}")
+
+
+@contextmanager
+def gate_files(output: RunOutput) -> Iterator[None]:
+    """However the gate fails, an earlier pass must not be left for CI to publish."""
+    write_failure("the gate did not finish.", output.folder)
+    try:
+        yield
+    except RobotsdiffError as error:
+        with suppress(RobotsdiffError):
+            write_failure(" ".join(str(error).splitlines()), output.folder)
+        raise
 
 
 def finish(run: RunFile, output: RunOutput) -> int:

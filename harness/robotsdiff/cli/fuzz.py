@@ -27,7 +27,7 @@ from robotsdiff.sources.workload import Inputs
 @click.option("--seed", type=int, default=0, show_default=True)
 @click.option(
     "--seconds",
-    type=click.FloatRange(0, min_open=True),
+    type=options.Amount(0, min_open=True),
     default=30.0,
     show_default=True,
     help="How long to generate for.",

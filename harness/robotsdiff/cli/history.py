@@ -63,6 +63,8 @@ def command(
         f">={first}" if first else "",
         f"<={last}" if last else "",
     ]
+    if "@" in name:
+        raise InputError(f"`{name}`: history installs each release itself. Leave out the @ part.")
     parser = parse_spec(bare_name, config).name
     specs = [
         parse_spec(f"{parser}=={version}", config, required=False)

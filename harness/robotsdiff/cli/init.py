@@ -5,6 +5,7 @@ import click
 from robotsdiff.analysis.baseline import baseline_paths
 from robotsdiff.cli.accept import accept_and_say
 from robotsdiff.config import FILE_NAME, Config, load_config
+from robotsdiff.errors import InputError
 from robotsdiff.files import write_file
 from robotsdiff.jobs import scaffold
 from robotsdiff.parsers.specs import gate_specs
@@ -51,11 +52,15 @@ def command(typed_specs: tuple[str, ...], chosen: str | None, install_from: str 
     """Write a configuration, a first baseline and a GitHub workflow. Nothing is overwritten."""
     config, environment = load_config(), scaffold.find_environment(chosen)
     is_configured = config.file is not None and config.root.resolve() == Path.cwd().resolve()
+    if is_configured and typed_specs:
+        raise InputError(
+            f"{config.file} exists, and is never overwritten. List the parsers under `gate-parsers` there, and leave -p out."
+        )
     if not is_configured:
         config = Config(Path.cwd())
     if typed_specs or is_configured:
         with Runner(config) as runner:
-            runner.start(gate_specs(() if is_configured else typed_specs, config))
+            runner.start(gate_specs(typed_specs, config))
         parsers = runner.parsers
     else:
         parsers = scaffold.installed_parsers(environment, config)

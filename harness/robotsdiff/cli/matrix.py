@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli import policy_options as shared
 from robotsdiff.config import Config
 from robotsdiff.errors import FINDING
-from robotsdiff.policy import options as shared
 from robotsdiff.policy.settings import FetchOptions, gating_specs
 from robotsdiff.render.formats import GATE_FORMATS
 from robotsdiff.text import visible

@@ -1,6 +1,7 @@
 """Options that several commands share. Each group reaches its command as one object."""
 
 import functools
+import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,14 @@ from robotsdiff.text import suggest
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+
+
+class Amount(click.FloatRange):
+    """A range that also refuses `nan`, with which every comparison would be false."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return self.fail("not a number.", param, ctx) if math.isnan(number) else number
 
 
 def _group(name: str, build: Callable[..., object], **parameters: Decorator) -> Decorator:
@@ -63,7 +72,7 @@ with_config = _group(
     ),
     timeout=click.option(
         "--timeout",
-        type=click.FloatRange(0, 3600, min_open=True),
+        type=Amount(0, 3600, min_open=True),
         metavar="SECONDS",
         help=f"For one parse or query. [default: {limits.SECONDS_PER_QUERY:g}]",
     ),

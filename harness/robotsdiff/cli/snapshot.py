@@ -4,9 +4,9 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli import policy_options as shared
 from robotsdiff.config import Config
 from robotsdiff.files import read_bytes
-from robotsdiff.policy import options as shared
 from robotsdiff.policy.settings import FetchOptions, RefreshOptions, gating_specs, store_folder
 from robotsdiff.render.formats import GATE_FORMATS
 
@@ -25,7 +25,7 @@ from robotsdiff.render.formats import GATE_FORMATS
 @click.option("--origin", metavar="URL", help="Only this origin of the registry.")
 @click.option(
     "--delay",
-    type=shared.Amount(0, 3600),
+    type=options.Amount(0, 3600),
     default=RefreshOptions.delay,
     show_default=True,
     metavar="SECONDS",

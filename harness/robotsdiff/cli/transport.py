@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli.policy_options import with_fetching
 from robotsdiff.errors import FINDING
-from robotsdiff.policy.options import with_fetching
 from robotsdiff.policy.settings import FetchOptions
 from robotsdiff.render.formats import GATE_FORMATS
 

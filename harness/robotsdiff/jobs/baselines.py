@@ -1,6 +1,7 @@
 """The jobs behind `check` and `accept`."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from robotsdiff.files import write_file
 from robotsdiff.jobs.compare import alternating_pairs, record_comparison
 from robotsdiff.jobs.evaluate import Plan
 from robotsdiff.jobs.recording import Remarks
-from robotsdiff.model import Case, ScoreBy
+from robotsdiff.model import NON_ANSWERS, Case, ScoreBy
 from robotsdiff.progress import progress_bar, warn
 from robotsdiff.render.disagreements import Expected, disagreements_page
 from robotsdiff.running.records import Result
@@ -119,7 +120,7 @@ def _todays_records(plan: Plan) -> tuple[list[Record], Expected]:
             warn(warning)
     for record in records:
         answers = {answer for case in record.cases.values() for answer in case.answers.values()}
-        if answers <= {"error", "crash", "timeout"}:
+        if answers <= NON_ANSWERS:
             raise CannotEvaluateError(
                 f"{record.parser.spec} answered no query, so nothing was accepted. "
                 f"`robotsdiff parsers --test {record.parser.spec}` says what is wrong."
@@ -164,10 +165,8 @@ def accept(plan: Plan) -> list[Accepted]:
     is_in_scope = _scope(plan)
     texts = {}
     for path, record in zip(paths, records, strict=True):
-        earlier = on_file[path].cases if path in on_file else {}
-        record.cases = {
-            i: case for i, case in earlier.items() if not is_in_scope(i, case)
-        } | record.cases
+        if path in on_file:
+            _keep_the_rest(record, on_file[path], is_in_scope, path)
         on_file[path] = record
         texts[path] = baseline_text(record)
     by_name = {path.stem: on_file[path] for path in sorted(on_file)}
@@ -176,8 +175,25 @@ def accept(plan: Plan) -> list[Accepted]:
     return [_write(path, text) for path, text in texts.items()]
 
 
+def _keep_the_rest(
+    record: Record, earlier: Record, is_in_scope: Callable[[str, RecordedCase], bool], path: Path
+) -> None:
+    kept = {
+        case_id: case
+        for case_id, case in earlier.cases.items()
+        if case_id not in record.cases and not is_in_scope(case_id, case)
+    }
+    record.cases |= kept
+    if kept and earlier.parser.version != record.parser.version:
+        # A new version line would claim that the lines left alone were its answers.
+        warn(
+            f"{path} still names {earlier.parser.version}, which gave its other lines. Accept them too."
+        )
+        record.parser = structs.replace(record.parser, version=earlier.parser.version)
+
+
 def _write(path: Path, text: str) -> Accepted:
-    before = set(path.read_text("utf-8", "replace").splitlines()) if path.exists() else set()
-    after = set(text.splitlines())
+    before = Counter(path.read_text("utf-8", "replace").splitlines() if path.exists() else ())
+    after = Counter(text.splitlines())
     write_file(path, text)
-    return Accepted(path, text.count("\n"), max(len(after - before), len(before - after)))
+    return Accepted(path, text.count("\n"), max((after - before).total(), (before - after).total()))

@@ -146,6 +146,7 @@ def compare_runs(
             )
         ),
         missing=(
+            *{entry.spec: entry for entry in (*old.header.missing, *new.header.missing)}.values(),
             *_unmatched(old.header, columns.keys(), new.path),
             *_unmatched(new.header, columns.values(), old.path),
         ),
@@ -157,7 +158,9 @@ def compare_runs(
     results = selected(new, columns.values())
     batches = iter(lambda: list(islice(results, _CASES_PER_BATCH)), [])
     notes = [note for note in new.footer.notes if note.startswith("Probes")]
-    remarks = Remarks(list(new.footer.skipped), notes=notes, fail_on=fail_on)
+    skipped = list(dict.fromkeys((*old.footer.skipped, *new.footer.skipped)))
+    warnings = [*old.footer.warnings, *new.footer.warnings]
+    remarks = Remarks(skipped, notes=notes, warnings=warnings, fail_on=fail_on)
     with Runner(config) as runner:
         return record_comparison(
             target,

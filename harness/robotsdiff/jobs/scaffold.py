@@ -11,6 +11,7 @@ import tomli_w
 
 from robotsdiff.config import FORMAT, Config
 from robotsdiff.model import ParserInfo
+from robotsdiff.parsers.catalogue import CATALOGUE
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.running.runner import Runner
 
@@ -98,8 +99,8 @@ def workflow(environment: str, parsers: list[ParserInfo], requirement: str | Non
     upcoming = [
         f'"$robotsdiff" diff {shlex.quote(parser.spec)} {parser.name}==latest '
         f'-o "$RUNNER_TEMP/reports/{parser.name}" || status=$?'
-        for parser in parsers
-        if parser.name != "urllib"
+        for parser in {parser.name: parser for parser in parsers}.values()
+        if parser.name in CATALOGUE and CATALOGUE[parser.name].package
     ]
     template = (Path(__file__).parent / "workflow.yml").read_text()
     fields = {

@@ -23,7 +23,10 @@ def _uv(*arguments: str | Path, **environment: str) -> tuple[bool, str]:
     if index := os.environ.get("PIP_INDEX_URL"):
         environment["UV_INDEX_URL"] = os.environ.get("UV_INDEX_URL", index)
     # From the root folder, so that the user's project cannot override a parser's version.
-    return run_tool([find_uv_bin(), "--quiet", "--directory", "/", *arguments], environment)
+    return run_tool(
+        [find_uv_bin(), "--no-progress", "--color", "never", "--directory", "/", *arguments],
+        environment,
+    )
 
 
 def _gist(output: str) -> str:
@@ -45,7 +48,7 @@ def find_python(request: str = "") -> Path:
         fetched, output = _uv("python", "install", "--no-bin", request)
         if fetched:
             found, output = _uv(*finding)
-    if not found:
+    if not (found and os.path.isfile(output)):
         raise UnavailableError(
             f"Python {request} is not here and could not be fetched: {_gist(output)}",
             "Put that Python on PATH, or give its path after @.",

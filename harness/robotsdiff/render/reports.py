@@ -5,7 +5,7 @@ from pathlib import Path
 from robotsdiff.analysis.summary import Summary
 from robotsdiff.files import write_file
 from robotsdiff.render.change_view import change_blocks, change_checks
-from robotsdiff.render.document import Report
+from robotsdiff.render.document import Check, Report, Text
 from robotsdiff.render.junit import junit
 from robotsdiff.render.markdown import markdown
 from robotsdiff.render.run_data import run_data, run_sheets
@@ -20,6 +20,15 @@ def run_report(summary: Summary, show_all: bool = False) -> Report:
         sheets=run_sheets(summary),
         checks=lambda: change_checks(summary),
     )
+
+
+def write_failure(message: str, folder: Path) -> None:
+    """What CI publishes for a gate that did not get as far as a run file."""
+    (folder / "report.html").unlink(missing_ok=True)
+    write_file(
+        folder / "summary.md", markdown([Text(f"Could not evaluate: {message}", strong=True)])
+    )
+    write_file(folder / "junit.xml", junit([Check("evaluation", "the gate ran", error=message)]))
 
 
 def write_files(summary: Summary, folder: Path, hide_hosts: bool = False) -> Path:

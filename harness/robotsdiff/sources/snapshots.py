@@ -197,7 +197,7 @@ def read_store(folder: Path) -> Iterator[RealFile | Skipped]:
             if record.current is None:
                 yield Skipped(name, "never fetched successfully")
             elif record.current.sha256 == NO_FILE:
-                yield Skipped(name, "no file published")
+                yield Skipped(name, "no file published", intended=True)
             else:
                 yield RealFile(name, store.body(record.current.sha256))
         except DamageError as error:

@@ -133,7 +133,7 @@ def _is_hidden(name: str) -> bool:
 
 def _walk_member(name: str, data: bytes, archive: str) -> Iterator[Item]:
     if any(map(_is_hidden, name.removeprefix(archive).split("/"))):
-        yield Skipped(name, HIDDEN)
+        yield Skipped(name, HIDDEN, intended=True)
     elif container_kind(io.BytesIO(data), name):
         yield Skipped(name, "an archive inside an archive")
     else:
@@ -155,7 +155,7 @@ def _walk_folder(folder: Path) -> Iterator[Item]:
     for path in paths:
         name = visible(str(path))
         if _is_hidden(path.name):
-            yield Skipped(name, HIDDEN)
+            yield Skipped(name, HIDDEN, intended=True)
         elif os.path.isdir(path) and not path.is_symlink():
             yield from _walk_folder(path)
         elif not os.path.isfile(path):

@@ -38,7 +38,7 @@ def read_warc(stream: IO[bytes], source: str) -> Iterator[RealFile | Skipped]:
     if not any_sound:
         raise InputError(f"{source}: holds no readable WARC record. Download it again.")
     for reason, count in sorted(left_out.items()):
-        yield Skipped(source, reason, count)
+        yield Skipped(source, reason, count, intended=reason not in (DAMAGED, TOO_LARGE))
 
 
 def _capture(loader: Any, frame: bytes, source: str) -> RealFile | str | None:

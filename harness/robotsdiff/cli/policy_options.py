@@ -1,23 +1,15 @@
-"""Command-line options that the four policy commands share."""
+"""Options that the four policy commands share."""
 
-import math
 from pathlib import Path
 from typing import Any
 
 import click
 
+from robotsdiff.cli.options import Amount
 from robotsdiff.policy.settings import GATING_PARSERS, PROBES_PER_PREFIX, FetchOptions
 
 FILE = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-class Amount(click.FloatRange):
-    """A range that also refuses `nan`, with which every comparison would be false."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        return self.fail("not a number.", param, ctx) if math.isnan(number) else number
 
 
 parser_option = click.option(
