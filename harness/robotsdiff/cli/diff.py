@@ -58,7 +58,8 @@ def command(
         if _is_run(old):
             if (inputs.sources, inputs.probes) != (default_sources(config), probe_options(config)):
                 raise InputError(
-                    "run files already hold their queries. Leave out SOURCE, --agent, --urls and --max-probes."
+                    "run files already hold their queries. Leave out SOURCE, --agent, "
+                    "--urls and --max-probes."
                 )
             runs = open_run(Path(old)), open_run(Path(new))
             run = compare_runs(

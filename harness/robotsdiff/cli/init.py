@@ -54,7 +54,8 @@ def command(typed_specs: tuple[str, ...], chosen: str | None, install_from: str 
     is_configured = config.file is not None and config.root.resolve() == Path.cwd().resolve()
     if is_configured and typed_specs:
         raise InputError(
-            f"{config.file} exists, and is never overwritten. List the parsers under `gate-parsers` there, and leave -p out."
+            f"{config.file} exists, and is never overwritten. List the parsers under "
+            "`gate-parsers` there, and leave -p out."
         )
     if not is_configured:
         config = Config(Path.cwd())

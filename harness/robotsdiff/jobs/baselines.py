@@ -187,7 +187,8 @@ def _keep_the_rest(
     if kept and earlier.parser.version != record.parser.version:
         # A new version line would claim that the lines left alone were its answers.
         warn(
-            f"{path} still names {earlier.parser.version}, which gave its other lines. Accept them too."
+            f"{path} still names {earlier.parser.version}, which gave its other lines. "
+            "Accept them too."
         )
         record.parser = structs.replace(record.parser, version=earlier.parser.version)
 
