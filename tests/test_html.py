@@ -227,7 +227,7 @@ def test_a_comparison_gives_opened_then_closed_with_witnesses_that_reproduce(vis
     expect(page.locator("[name=direction]")).to_have_value("opened")
     assert {(row["old"], row["new"]) for row in exported(page)} == {("disallow", "allow")}
     # Neither release tells its deciding line.
-    expect(page.locator(ROWS).first.locator(".near")).to_contain_text("=")
+    expect(page.locator(ROWS).first).to_contain_text("disallow by line 2 (inferred)")
 
 
 def test_faults_and_skipped_files_stand_at_the_top(visit, diff, strangers):
