@@ -265,10 +265,8 @@ def test_a_users_own_parser_drifting_is_explained_by_the_reference(cli):
 
 
 def test_the_committed_baseline_holds(cli):
-    # Without urllib, which follows whichever Python runs these tests; `make check` has it.
-    parsers = [
-        word for name in ("google", "protego", "rerp", "reppy", "rfc9309") for word in ("-p", name)
-    ]
+    # Those that answer alike on every Python. `make check` has the rest, on one release of it.
+    parsers = [word for name in ("google", "reppy", "rfc9309") for word in ("-p", name)]
     assert (
         "no drift" in cli("check", "--config", ROOT / "robotsdiff.toml", *parsers, "-o", "out").out
     )

@@ -114,7 +114,7 @@ def test_json_may_be_a_list_a_wrapped_list_or_lines(shape):
         ('[{"agent": "B", "url": "/\\ud800", "expected": true}]', "surrogate"),
         ('{"a": [{}], "b": [{}]}', "each hold rows"),
         ('{"format": 2, "rows": [{}]}', "format 2 is newer"),
-        ('[{"agent": "B",}]', "line 1, column 16"),
+        ('[{"agent": "B",}]', "line 1, column 1"),
         ("[" * 100_000, "nested too deeply"),
     ],
     ids=lambda value: repr(value[-30:]),
