@@ -9,13 +9,12 @@ import pandas as pd
 from msgspec import structs
 
 from robotsdiff.config import load_config
-from robotsdiff.errors import InputError
 from robotsdiff.jobs import evaluate as job
 from robotsdiff.parsers.specs import choose_specs
 from robotsdiff.render.run_data import RESULT_COLUMNS, result_records
 from robotsdiff.running.runfile import open_run
 from robotsdiff.sources.defaults import default_sources, probe_options
-from robotsdiff.sources.workload import Inputs
+from robotsdiff.sources.workload import Inputs, refuse_malformed
 
 
 def load_run(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -53,6 +52,5 @@ def evaluate(
     specs = [structs.replace(spec, required=True) for spec in choose_specs(typed, config)]
     with tempfile.TemporaryDirectory() as folder:
         run = job.evaluate(job.Plan("run", config, specs, inputs, Path(folder), causes=causes))
-        if malformed := next((entry for entry in run.footer.skipped if entry.malformed), None):
-            raise InputError(f"{malformed.source}: {malformed.reason}")
+        refuse_malformed(run.footer.skipped)
         return load_run(run.path)

@@ -149,6 +149,10 @@ class Answers(Struct, frozen=True, omit_defaults=True):
     def __len__(self) -> int:
         return len(self.codes)
 
+    def deciding_line(self, position: int) -> int | None:
+        """As told or else as inferred: 0 where no rule decides, and None where it is not known."""
+        return self.lines.get(position, self.inferred_lines.get(position))
+
     def words(self) -> list[str]:
         return [self[position] for position in range(len(self.codes))]
 

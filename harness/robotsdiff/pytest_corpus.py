@@ -14,7 +14,7 @@ from robotsdiff.parsers.protocol import Request
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import default_sources
-from robotsdiff.sources.workload import Inputs, Selection, Workload
+from robotsdiff.sources.workload import Inputs, Selection, Workload, refuse_malformed
 from robotsdiff.text import clip, suggest, visible
 
 _MARKER_ARGUMENTS = ("known_deviations", "families", "ids", "score_by")
@@ -115,8 +115,7 @@ def _parameters(
         Inputs(tuple(map(str, sources)) or default_sources(config), selection)
     ) as workload:
         workload.require_cases()
-        if malformed := next((entry for entry in workload.skipped if entry.malformed), None):
-            raise InputError(f"{malformed.source}: {malformed.reason}")
+        refuse_malformed(workload.skipped)
         cases = list(workload.cases())
     reasons = dict.fromkeys(as_tuple(known_deviations), "a known deviation")
     if isinstance(known_deviations, Mapping):

@@ -21,6 +21,8 @@ _SPELLINGS: dict[Key, re.Pattern[bytes]] = {
     "crawl-delay": re.compile(rb"crawl[\s_-]*delay"),
     "sitemap": re.compile(rb"site[\s_-]*map"),
 }
+# How a rule starts that is a full URL instead of a path.
+ORIGIN = re.compile(rb"https?://[^/]*", re.IGNORECASE)
 _RECORD_NAME = re.compile(rb"[a-z][\w -]{0,40}")
 _WITHOUT_COLON = re.compile(rb"(user[ \t]agent|[\w-]+)[ \t]+(\S.*)", re.IGNORECASE)
 _NOT_ASCII = bytes([*range(0x21), *range(0x7F, 0x100)])
@@ -74,6 +76,15 @@ def read_line(raw: bytes) -> Line:
             return Line(raw, key, words[1], words[2], has_colon=False)
         return Line(raw, "junk")
     return Line(raw, _key_of(name[:60]), name.rstrip(), value.strip())
+
+
+def is_utf16(data: bytes) -> bool:
+    return data.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def from_utf16(body: bytes) -> bytes:
+    """What a parser that decodes UTF-16 would see. Any other body stays as it is."""
+    return body.decode("utf-16", "replace").encode() if is_utf16(body) else body
 
 
 def product_token(agent: str) -> str:

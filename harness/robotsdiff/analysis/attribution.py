@@ -44,14 +44,13 @@ class Attribution:
         self._runner = runner
         self._header = header
         self._stand_ins = stand_ins
-        self._diagnoser = Diagnoser()
+        self.diagnoser = Diagnoser()
         self._specimens: dict[Way, list[tuple[_Rank, Specimen]]] = {}
         # Queries whose own witness is wanted, by position. For a run of one case.
         self.preferred: Sequence[int] = ()
         self._attributed = 0
         self._too_large = 0
         self._lines_left = _LINES_PER_RUN
-        self.untried = 0
 
     def _pairs(self, pair: int, timeout: float | None) -> list[Pair]:
         if self._stand_ins:
@@ -67,9 +66,7 @@ class Attribution:
             yield self.with_causes(several)
 
     def with_causes(self, results: list[Result]) -> list[Result]:
-        before = self._diagnoser.untried
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
-        self.untried += self._diagnoser.untried - before
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
         return self._with_lines(self._judged(results)) if self._header.is_comparison else results
 
@@ -112,7 +109,7 @@ class Attribution:
                     for (n, d), split in zip(found.items(), splits, strict=True)
                     if split == d.split
                 }
-            named = yield from self._diagnoser.diagnose(running, file, list(found.values()))
+            named = yield from self.diagnoser.diagnose(running, file, list(found.values()))
             causes.update(zip(found, named, strict=True))
         return {position: causes.get(position, UNEXPLAINED) for position in left}
 
@@ -121,7 +118,7 @@ class Attribution:
         header, running = self._header, {parser.spec for parser in self._runner.parsers}
         searches = {}
         for number, result in enumerate(results):
-            changed = sorted({position for named in result.causes.values() for position in named})
+            changed = result.differing(self._header)
             changed = changed[: min(self._lines_left, _LINES_PER_FILE)]
             columns = {column for pair in result.causes for column in header.pairs[pair]}
             specs = {c: header.specs[c] for c in sorted(columns) if header.specs[c] in running}
@@ -136,7 +133,7 @@ class Attribution:
         """Ask the RFC reference about changed queries that have no expectation."""
         wanted = {}
         for number, result in enumerate(results):
-            changed = sorted({position for named in result.causes.values() for position in named})
+            changed = result.differing(self._header)
             queries = {position: result.case.queries[position] for position in changed}
             if open_ones := {
                 n: q for n, q in queries.items() if q.kind == "access" and not q.expectations
@@ -192,9 +189,9 @@ class Attribution:
         return {cause: CAUSES[cause] for cause, _, _ in sorted(self._specimens)}
 
     def notes(self) -> Iterator[str]:
-        if self.untried:
+        if self.diagnoser.untried:
             yield (
-                f"Attribution sampled: {self.untried:,} of "
+                f"Attribution sampled: {self.diagnoser.untried:,} of "
                 f"{counted(self._attributed, 'disagreement')} took the cause of a tested one "
                 "like them."
             )

@@ -13,10 +13,9 @@ from robotsdiff.running.runner import Runner
 from robotsdiff.syntax import Reading
 
 
-def _near_positions(reading: Reading, url: str) -> list[int]:
+def _near_positions(reading: Reading, rules: NearRules, url: str) -> list[int]:
     """The rules, in any group, that some parser might apply to the URL. Empty ones count."""
-    rules = [line for line in reading.lines if line.is_rule]
-    near = {(rule.key, rule.value) for rule in NearRules(rules).near(path_of(url))}
+    near = {(rule.key, rule.value) for rule in rules.near(path_of(url))}
     return [
         position
         for position, line in enumerate(reading.lines)
@@ -76,8 +75,10 @@ def inferring(
 ) -> Experiment[Result]:
     """The result with the lines behind these queries' verdicts, for these columns."""
     case, reading = result.case, Reading(result.case.body)
+    rules = NearRules([line for line in reading.lines if line.is_rule])
     near = {
-        position: _near_positions(reading, case.queries[position].url) for position in positions
+        position: _near_positions(reading, rules, case.queries[position].url)
+        for position in positions
     }
     searches = {
         (column, position): _infer_line(

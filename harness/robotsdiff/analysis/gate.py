@@ -23,11 +23,7 @@ def _has_edit(summary: Summary, kind: str) -> bool:
 
 def blind_spots(summary: Summary) -> list[str]:
     """Reasons why finding nothing would prove nothing."""
-    return [*_unevaluated(summary), *_unread(summary)] if _is_gate(summary) else []
-
-
-def _is_gate(summary: Summary) -> bool:
-    return summary.header.command in ("diff", "check")
+    return [*_unevaluated(summary), *_unread(summary)] if summary.header.is_gate else []
 
 
 def _unevaluated(summary: Summary) -> Iterator[str]:
@@ -60,7 +56,7 @@ def lasting_faults(summary: Summary) -> int:
 def exit_code(summary: Summary) -> int:
     if any(skipped.malformed for skipped in summary.footer.skipped):
         return InputError.exit_code
-    if _is_gate(summary) and any(_unevaluated(summary)):
+    if summary.header.is_gate and any(_unevaluated(summary)):
         return CannotEvaluateError.exit_code
     if findings(summary):
         return FINDING

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import quote_from_bytes
 
-from robotsdiff.syntax import Line, Reading, read_line
+from robotsdiff.syntax import Line, Reading, from_utf16, is_utf16, read_line
 
 LineRepair = Callable[[Reading], Iterator[Reading]]
 
@@ -43,8 +43,8 @@ def _mended(
 
 
 def _utf16(reading: Reading) -> Iterator[Reading]:
-    if reading.body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        yield Reading(reading.body.decode("utf-16", "replace").encode())
+    if is_utf16(reading.body):
+        yield Reading(from_utf16(reading.body))
 
 
 def _byte_order_mark(reading: Reading) -> Iterator[Reading]:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from robotsdiff.analysis.patterns import ORIGIN, match_end, matches
+from robotsdiff.analysis.patterns import match_end, matches
+from robotsdiff.syntax import ORIGIN
 
 Match = tuple[bytes, bytes]
 Repair = Callable[[bytes, bytes], Match]

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
-from robotsdiff.syntax import Line
+from robotsdiff.syntax import ORIGIN, Line
 
 _URL = re.compile(rb"(?:[^:/?#]+:)?(?://[^/?#]*)?([^#]*)", re.DOTALL)
-ORIGIN = re.compile(rb"https?://[^/]*", re.IGNORECASE)
 _SLASHES = re.compile(rb"//+")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from robotsdiff.model import NOT_RECORDED, Answers, Case, ParserInfo, Query
+from robotsdiff.model import NOT_RECORDED, Answers, ParserInfo, Query
 from robotsdiff.running.records import CaseEdit, Edit, Result
 
 # The agent, and the URL or the kind of question.
@@ -60,10 +60,13 @@ class Alignment:
         """The columns alternate: a record's, then the result's own at the same position."""
         case = result.case
         self._seen.update(case.ids)
+        questions, body_hash = [question(query) for query in case.queries], case.body_hash()
         # Files that are identical today may have differed then.
         alike: list[tuple[list[Answers], list[str]]] = []
         for case_id in case.ids:
-            earlier = [self._earlier(record, case, case_id) for record in self._records]
+            earlier = [
+                self._earlier(record, case_id, body_hash, questions) for record in self._records
+            ]
             ids = next((ids for answers, ids in alike if answers == earlier), None)
             if ids is None:
                 alike.append((earlier, [case_id]))
@@ -74,12 +77,13 @@ class Alignment:
             columns = zip(earlier, result.answers, strict=True)
             yield Result(part if case.real else case, tuple(a for both in columns for a in both))
 
-    def _earlier(self, record: Record, case: Case, case_id: str) -> Answers:
+    def _earlier(
+        self, record: Record, case_id: str, body_hash: str, questions: list[Question]
+    ) -> Answers:
         recorded = record.cases.get(case_id)
-        if recorded is None or recorded.body_hash != case.body_hash():
-            self._note("added" if recorded is None else "edited", case_id, len(case.queries))
-            return Answers.of([NOT_RECORDED] * len(case.queries))
-        questions = [question(query) for query in case.queries]
+        if recorded is None or recorded.body_hash != body_hash:
+            self._note("added" if recorded is None else "edited", case_id, len(questions))
+            return Answers.of([NOT_RECORDED] * len(questions))
         self._note("added", case_id, len(set(questions) - recorded.answers.keys()))
         self._note("removed", case_id, len(recorded.answers.keys() - questions))
         return Answers.of(recorded.answers.get(asked, NOT_RECORDED) for asked in questions)

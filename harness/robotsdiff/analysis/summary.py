@@ -197,8 +197,7 @@ class Summary:
             return
         if self.header.is_comparison:
             # Two parsers that are both being checked may differ from each other: no change.
-            pairs = range(len(self.header.pairs))
-            changed = {n for pair in pairs for n, _ in result.differences(self.header, pair)}
+            changed = set(result.differing(self.header))
             differing = [position for position in own if position in changed]
         else:
             differing = [position for position in own if splits(result.words(position))]

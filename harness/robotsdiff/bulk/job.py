@@ -18,7 +18,7 @@ from robotsdiff.progress import progress_bar, tell
 from robotsdiff.running.records import Header, Result
 from robotsdiff.running.runfile import RunFile
 from robotsdiff.running.runner import Runner
-from robotsdiff.sources.workload import nothing_to_run
+from robotsdiff.sources.workload import refuse_empty
 from robotsdiff.text import counted
 
 _SHARD_NAMES = "[0-9]" * 6 + "-*.parquet"
@@ -34,7 +34,7 @@ def evaluate_in_shards(plan: Plan, shard_size: int, scheduler: str | None) -> Ru
             sharder = Sharder(header, plan.inputs.probes, plan.config.settings.timeout, shard_size)
             paths = _make_shards(plan, runner, header, sharder, folder, scheduler)
             if not paths:
-                raise nothing_to_run(sharder.skipped())
+                refuse_empty(sharder.skipped())
             return _merge(plan, runner, header, sharder, paths)
     except Timeout:
         raise CannotEvaluateError(
@@ -113,7 +113,7 @@ def _merge(
     def batches() -> Iterator[list[Result]]:
         for path in paths:
             facts = _facts(path)
-            attribution.untried += facts.untried
+            attribution.diagnoser.untried += facts.untried
             remarks.warnings += facts.warnings[: 10 - len(remarks.warnings)]
             yield from read_shard(path)
 

@@ -92,5 +92,5 @@ def evaluate_shard(runner: Runner, header: Header, probes: ProbeOptions, shard: 
         results = [result for batch in batches for result in batch]
     warnings = [warning for warning in runner.warnings() if warning not in warned]
     return shard_bytes(
-        results, ShardFacts(header.specs, len(shard.items), attribution.untried, warnings)
+        results, ShardFacts(header.specs, len(shard.items), attribution.diagnoser.untried, warnings)
     )

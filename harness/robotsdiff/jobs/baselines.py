@@ -10,7 +10,7 @@ from msgspec import structs
 
 from robotsdiff.analysis.baseline import baseline_paths, baseline_text, read_baseline
 from robotsdiff.analysis.recorded import Alignment, Record, RecordedCase, question, records_of
-from robotsdiff.errors import CannotEvaluateError, InputError
+from robotsdiff.errors import CannotEvaluateError
 from robotsdiff.files import write_file
 from robotsdiff.jobs.compare import alternating_pairs, record_comparison
 from robotsdiff.jobs.evaluate import Plan
@@ -23,7 +23,7 @@ from robotsdiff.running.runfile import RunFile
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import default_sources
 from robotsdiff.sources.walk import BUNDLED
-from robotsdiff.sources.workload import Inputs, Workload
+from robotsdiff.sources.workload import Inputs, Workload, refuse_malformed
 
 _FOLLOWS_PYTHON = (
     "urllib is part of the interpreter, so it changes with Python: the baseline has {old} and "
@@ -101,9 +101,8 @@ def _todays_records(plan: Plan) -> tuple[list[Record], Expected]:
     score_by = plan.score_by or plan.config.settings.score_by
     with Workload.of(plan.inputs) as workload, Runner(plan.config) as runner:
         workload.require_cases()
+        refuse_malformed(workload.skipped)
         for skipped in workload.skipped:
-            if skipped.malformed:
-                raise InputError(f"{skipped.source}: {skipped.reason}")
             warn(f"skipped {skipped.source}: {skipped.reason}")
         runner.start(plan.specs)
         expected: Expected = {}

@@ -114,9 +114,7 @@ def compare_runs(
 ) -> RunFile:
     target = folder / FILE_NAME
     for run in (old, new):
-        if run.header.command in ("diff", "check") and any(
-            ":" in s or " " in s for s in run.header.specs
-        ):
+        if run.header.is_gate and any(":" in s or " " in s for s in run.header.specs):
             raise InputError(
                 f"{run.path}: is a comparison of records already. Give a file from `run`."
             )

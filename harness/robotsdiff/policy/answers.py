@@ -44,7 +44,7 @@ class Answered:
     def __getitem__(self, position: int) -> dict[str, Answer]:
         found = {}
         for spec, told in zip(self._specs, self.result.answers, strict=True):
-            line = told.lines.get(position, told.inferred_lines.get(position))
+            line = told.deciding_line(position)
             rule = visible(b"".join(self._lines[line - 1 : line]).strip()[:1000]) if line else ""
             found[spec] = Answer(told[position], line, rule, told.details.get(position, ""))
         return found

@@ -9,7 +9,7 @@ from urllib.parse import unquote_to_bytes
 from robotsdiff import limits
 from robotsdiff.policy.registry import Scope
 from robotsdiff.sources.probe_paths import overlap_path, paths_for
-from robotsdiff.syntax import Reading
+from robotsdiff.syntax import Reading, from_utf16
 
 # What the probes of the prefix itself are said to come from.
 WHOLE_SCOPE = b""
@@ -26,8 +26,7 @@ def rules_in(bodies: Sequence[bytes]) -> list[Rule]:
     """Of every group, because parsers disagree on which is an agent's. Edited rules come first."""
     files_with: Counter[tuple[str, bytes]] = Counter()
     for body in bodies:
-        is_utf16 = body.startswith((b"\xff\xfe", b"\xfe\xff"))
-        lines = Reading(body.decode("utf-16", "replace").encode() if is_utf16 else body).lines
+        lines = Reading(from_utf16(body)).lines
         files_with.update({(ln.key, ln.value): 1 for ln in lines if ln.is_rule and ln.value})
     rules = (Rule(*rule, count < len(bodies)) for rule, count in files_with.items())
     return sorted(rules, key=lambda rule: not rule.is_edited)

@@ -4,26 +4,21 @@ from collections.abc import Iterator
 
 from robotsdiff.analysis import gate
 from robotsdiff.analysis.summary import Summary
+from robotsdiff.model import FAULTS
 from robotsdiff.render import wording
-from robotsdiff.render.document import Block, Heading, Table, Text
+from robotsdiff.render.document import Block, Heading, Table, Text, Tone
 from robotsdiff.text import clip, counted, some_of
 
 _OWN_ROWS_SHOWN = 10
 
 
 def answer_cell(answer: str) -> Text:
-    tone = (
-        "good"
-        if answer == "allow"
-        else "bad"
-        if answer in ("error", "crash", "timeout")
-        else "plain"
-    )
-    return Text(clip(answer, 60), tone, literal=answer.startswith("["))  # type: ignore[arg-type]
+    tone: Tone = "good" if answer == "allow" else "bad" if answer in FAULTS else "plain"
+    return Text(clip(answer, 60), tone, literal=answer.startswith("["))
 
 
 def alarm_lines(summary: Summary) -> Iterator[str]:
-    if summary.header.command in ("diff", "check"):
+    if summary.header.is_gate:
         yield from (f"INCOMPLETE: {spot}." for spot in gate.blind_spots(summary))
     elif summary.header.command != "history":
         for missing in summary.header.missing:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from robotsdiff.analysis.highlights import causes_at
 from robotsdiff.analysis.summary import Summary, splits
-from robotsdiff.model import FAULTS, SILENT, VERDICTS, Answers
+from robotsdiff.model import FAULTS, SILENT, VERDICTS
 from robotsdiff.render import wording
 from robotsdiff.render.common_blocks import alarms, answer_cell
 from robotsdiff.render.document import Block, Code, Heading, Table, Text
@@ -74,14 +74,10 @@ def _finding(summary: Summary, result: Result) -> str:
     return f"no disagreement among {len(summary.header.parsers)} parsers on {asked}{faults}."
 
 
-def _deciding_line(answers: Answers, position: int) -> int | None:
-    return answers.lines.get(position, answers.inferred_lines.get(position))
-
-
 def _camps(summary: Summary, result: Result, position: int) -> Table:
     camps: dict[str, dict[str, list[str]]] = {}
     for spec, answers in zip(summary.header.specs, result.answers, strict=True):
-        line = _deciding_line(answers, position)
+        line = answers.deciding_line(position)
         why = (
             answers.details.get(position, "")
             if line is None
@@ -108,9 +104,7 @@ def _relevant_lines(
     reading: Reading, result: Result, position: int, witnesses: list[Witness]
 ) -> Code:
     query, lines = result.case.queries[position], reading.lines
-    deciding = {
-        line - 1 for answers in result.answers if (line := _deciding_line(answers, position))
-    }
+    deciding = {line - 1 for answers in result.answers if (line := answers.deciding_line(position))}
     deciding &= set(range(len(lines)))
     groups = [group for group in reading.groups if not deciding.isdisjoint(group.rules)]
     ranked = sorted(deciding)

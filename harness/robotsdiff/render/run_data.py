@@ -1,13 +1,14 @@
 """A run as records: the one JSON shape, and the CSV tables."""
 
 import base64
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Container, Iterator
+from typing import Any, get_args
 
 import msgspec
 
 from robotsdiff.analysis import gate
 from robotsdiff.analysis.summary import NOT_ATTRIBUTED, Summary, Tally
+from robotsdiff.model import Kind
 from robotsdiff.render.document import Sheet
 from robotsdiff.running.records import Witness
 from robotsdiff.running.runfile import RunFile
@@ -29,21 +30,18 @@ _CAUSE_COLUMNS = (
 )
 
 
-def result_records(run: RunFile, changed_only: bool = False) -> Iterator[Record]:
+def result_records(
+    run: RunFile, changed_only: bool = False, kinds: Container[Kind] = get_args(Kind)
+) -> Iterator[Record]:
     """One for each query and file."""
     header, specs = run.header, run.header.specs
-    pairs = range(len(header.pairs))
     for result in run.results():
         case = result.case
-        positions = range(len(case.queries))
-        changed = (
-            {n for pair in pairs for n, _ in result.differences(header, pair)}
-            if changed_only
-            else ()
-        )
         records = []
-        for position in sorted(changed) if changed_only else positions:
+        for position in result.differing(header) if changed_only else range(len(case.queries)):
             query = case.queries[position]
+            if query.kind not in kinds:
+                continue
             expectation = query.expectation(header.score_by)
             causes = {
                 specs[header.pairs[pair][1]]: named[position]
@@ -127,9 +125,8 @@ def _table_records(summary: Summary, name: str) -> list[Record]:
 def run_data(summary: Summary) -> Record:
     header, footer = summary.header, summary.footer
 
-    def records(is_access: bool) -> Iterator[Record]:
-        found = result_records(summary.run, header.is_comparison)
-        return (record for record in found if (record["kind"] == "access") == is_access)
+    def records(*kinds: Kind) -> Iterator[Record]:
+        return result_records(summary.run, header.is_comparison, kinds)
 
     tables = ("families", "real_families", "pairs") if header.command == "run" else ()
     # The contract's `causes` are about verdicts and faults; delays and sitemaps stand apart.
@@ -142,8 +139,8 @@ def run_data(summary: Summary) -> Record:
         "queries": summary.queries,
         "split": summary.split_queries,
         "findings": gate.findings(summary),
-        "results": records(is_access=True),
-        "values": records(is_access=False),
+        "results": records("access"),
+        "values": records("crawl-delay", "sitemaps"),
         "causes": [cause for cause, apart in zip(causes, about_values, strict=True) if not apart],
         "value_causes": [cause for cause, apart in zip(causes, about_values, strict=True) if apart],
         **{name: _table_records(summary, name) for name in tables},

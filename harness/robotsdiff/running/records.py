@@ -52,6 +52,11 @@ class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"
         """Each pair is an old and a new state of one thing, so any difference is a change."""
         return self.command in COMPARISONS
 
+    @property
+    def is_gate(self) -> bool:
+        """A comparison that passes or fails."""
+        return self.command in ("diff", "check")
+
 
 class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="record"):
     case: Case
@@ -77,6 +82,13 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
             change = change_between(*words)
             if change and (header.is_comparison or SILENT.isdisjoint(words)):
                 yield position, change
+
+    def differing(self, header: Header) -> list[int]:
+        """The positions of the queries on which any pair differs, in order."""
+        pairs = range(len(header.pairs))
+        return sorted(
+            {position for pair in pairs for position, _ in self.differences(header, pair)}
+        )
 
 
 class Witness(Struct, frozen=True):

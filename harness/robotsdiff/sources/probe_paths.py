@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote_from_bytes, unquote
 
-_ORIGIN = re.compile(rb"https?://[^/]*", re.IGNORECASE)
+from robotsdiff.syntax import ORIGIN
+
 _NEEDS_ENCODING = re.compile(rb"[^A-Za-z0-9/:?@!$&'()*+,;=._~%-]+|%(?![0-9A-Fa-f]{2})")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _LETTER = re.compile(r"%[0-9A-Fa-f]{2}|([A-Za-z])")
@@ -19,7 +20,7 @@ def rule_shape(pattern: bytes) -> bytes:
 
 
 def _encoded(pattern: bytes) -> str:
-    if origin := _ORIGIN.match(pattern):
+    if origin := ORIGIN.match(pattern):
         pattern = pattern[origin.end() :]
     text = _NEEDS_ENCODING.sub(lambda raw: quote_from_bytes(raw[0]).encode(), pattern).decode()
     return text if text.startswith("/") else f"/{text}"

@@ -10,7 +10,7 @@ from msgspec import Struct
 from robotsdiff import limits
 from robotsdiff.model import DEFAULT_AGENT, DEFAULT_ORIGIN, Query
 from robotsdiff.sources.probe_paths import overlap_path, paths_for, rule_shape, spelling_variants
-from robotsdiff.syntax import Line, Reading
+from robotsdiff.syntax import Line, Reading, from_utf16
 
 Item = TypeVar("Item")
 
@@ -34,10 +34,7 @@ class ProbeOptions(Struct, frozen=True):
 
 def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], bool]:
     """The queries, the user's own first, and whether a cap left any out."""
-    if body.startswith((b"\xff\xfe", b"\xfe\xff")):
-        # A parser that decodes UTF-16 would see these rules.
-        body = body.decode("utf-16", "replace").encode()
-    reading = Reading(body)
+    reading = Reading(from_utf16(body))
     named = _named_agents(reading)
     agents = [*options.agents, _unnamed_agent(named), *named[: options.most_agents]]
     agents = list(dict.fromkeys(agents))

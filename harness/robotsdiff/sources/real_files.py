@@ -8,6 +8,7 @@ from msgspec import Struct
 from robotsdiff import limits
 from robotsdiff.model import Case
 from robotsdiff.sources.probes import ProbeOptions, probes_for
+from robotsdiff.syntax import is_utf16
 
 _HTML = re.compile(rb"<(!doctype\s+html|html|head|body|script|title|meta)[\s>]", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -29,7 +30,7 @@ def oddities(body: bytes) -> Iterator[str]:
     """What a reader should know of a body. It is evaluated as it is all the same."""
     if not body.strip():
         yield "empty"
-    elif body.startswith((b"\xff\xfe", b"\xfe\xff")):
+    elif is_utf16(body):
         yield "UTF-16"
     elif _CONTROL.search(body):
         yield "binary"

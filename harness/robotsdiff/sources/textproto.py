@@ -11,6 +11,7 @@ from robotsdiff.errors import InputError
 from robotsdiff.files import decode_text
 from robotsdiff.model import Case, Expectation, Query
 from robotsdiff.sources.queries import checked_text
+from robotsdiff.syntax import is_utf16
 from robotsdiff.text import clip
 
 # Only what is needed to read the text form. Every string is declared as bytes, because
@@ -92,7 +93,7 @@ def read_textproto(data: bytes, source: str) -> Iterator[Case]:
 
 
 def _as_text(data: bytes, source: str) -> str:
-    if not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+    if not is_utf16(data):
         # In a string, a stray byte and its \x escape mean the same.
         data = data.decode("utf-8", "backslashreplace").encode()
     return decode_text(data, source)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 from msgspec import Struct, structs
 
@@ -127,13 +127,18 @@ class Workload:
 
     def require_cases(self) -> None:
         if not len(self):
-            raise nothing_to_run(self.skipped)
+            refuse_empty(self.skipped)
 
 
-def nothing_to_run(skipped: Sequence[Skipped]) -> InputError | CannotEvaluateError:
-    if malformed := next((entry for entry in skipped if entry.malformed), None):
-        return InputError(f"{malformed.source}: {malformed.reason}")
+def refuse_malformed(skipped: Iterable[Skipped]) -> None:
+    for entry in skipped:
+        if entry.malformed:
+            raise InputError(f"{entry.source}: {entry.reason}")
+
+
+def refuse_empty(skipped: Sequence[Skipped]) -> NoReturn:
+    refuse_malformed(skipped)
     first = f" ({skipped[0].source}: {skipped[0].reason})" if skipped else ""
-    return CannotEvaluateError(
+    raise CannotEvaluateError(
         f"nothing ran: no case was found{first}. Check the sources and filters."
     )

@@ -57,7 +57,7 @@ def verdict(summary: Summary) -> Verdict | None:
     if code:
         kinds = ", ".join(gate.findings(summary))
         return Verdict("bad", "Needs review", f"The gate fails on: {kinds}. Exit code {code}.")
-    if summary.header.command not in ("diff", "check"):
+    if not summary.header.is_gate:
         return None
     if summary.tallies or summary.footer.edits:
         return Verdict("warn", "Passes, with changes", "None of them is in --fail-on. Exit code 0.")

@@ -218,7 +218,7 @@ class RowMaker:
                 shown_answer(word, source, self._mask),
                 self._direction(word, change, place, expected),
                 cause,
-                answers.lines.get(position, answers.inferred_lines.get(position)),
+                answers.deciding_line(position),
                 position in answers.inferred_lines,
                 clip(self._mask.quotation(answers.details.get(position, "")[:_TEXT_MASKED]), 300),
             )
