@@ -4,6 +4,7 @@ import click
 
 from robotsdiff.analysis.baseline import baseline_paths
 from robotsdiff.cli.accept import accept_and_say
+from robotsdiff.cli.options import parser_option_saying
 from robotsdiff.config import FILE_NAME, Config, load_config
 from robotsdiff.errors import InputError
 from robotsdiff.files import write_file
@@ -29,14 +30,7 @@ def _create(path: Path, text: str) -> None:
 
 
 @click.command("init")
-@click.option(
-    "-p",
-    "--parser",
-    "typed_specs",
-    multiple=True,
-    metavar="SPEC",
-    help="Watch this instead of what the environment has.",
-)
+@parser_option_saying("Watch this instead of what the environment has.")
 @click.option(
     "--python",
     "chosen",

@@ -78,14 +78,14 @@ with_config = _group(
     ),
 )
 
-parser_option = click.option(
-    "-p",
-    "--parser",
-    "typed_specs",
-    multiple=True,
-    metavar="SPEC",
-    help="NAME[==VERSION][@WHERE]. Repeat for several.",
-)
+
+def parser_option_saying(help_text: str) -> Decorator:
+    return click.option(
+        "-p", "--parser", "typed_specs", multiple=True, metavar="SPEC", help=help_text
+    )
+
+
+parser_option = parser_option_saying("NAME[==VERSION][@WHERE]. Repeat for several.")
 agent_option = click.option(
     "--agent",
     "agents",

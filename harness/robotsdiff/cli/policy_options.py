@@ -5,20 +5,15 @@ from typing import Any
 
 import click
 
-from robotsdiff.cli.options import Amount
+from robotsdiff.cli.options import Amount, parser_option_saying
 from robotsdiff.policy.settings import GATING_PARSERS, PROBES_PER_PREFIX, FetchOptions
 
 FILE = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-parser_option = click.option(
-    "-p",
-    "--parser",
-    "typed_specs",
-    multiple=True,
-    metavar="SPEC",
-    help=f"A gating parser. Repeat for several. [default: {' and '.join(GATING_PARSERS)}]",
+parser_option = parser_option_saying(
+    f"A gating parser. Repeat for several. [default: {' and '.join(GATING_PARSERS)}]"
 )
 whole_agent_option = click.option(
     "--whole-agent", is_flag=True, help="Pass each agent as written, not its product token."
