@@ -14,8 +14,8 @@ from typing import NamedTuple
 from derive import derived_bodies, real_bodies, write_files
 from plain_loop import LIBRARIES
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.environments import python_environment
-from robotsdiff.sources.probes import ProbeOptions, probes_for
+from robotsdiff.parsers.install.python import python_environment
+from robotsdiff.robots.probes import ProbeOptions, probes_for
 
 PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
 SAMPLE = 50

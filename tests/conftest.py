@@ -38,8 +38,8 @@ def test_data():
 
 @pytest.fixture(scope="session")
 def engine():
-    from robotsdiff.errors import UnavailableError
-    from robotsdiff.parsers.containers import connect
+    from robotsdiff.core.errors import UnavailableError
+    from robotsdiff.parsers.worker.containers import connect
 
     try:
         return connect()

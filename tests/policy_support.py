@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from robotsdiff.cli import robotsdiff
-from robotsdiff.errors import RobotsdiffError
+from robotsdiff.core.errors import RobotsdiffError
 from support import ROOT, Ran
 
 EXAMPLES = ROOT / "examples"

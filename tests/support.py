@@ -116,7 +116,7 @@ def small_files(count):
 def direct_outcomes(name, asked):
     """What the pinned library itself says to each (body in base64, agent, URL)."""
     from robotsdiff.parsers.catalogue import CATALOGUE
-    from robotsdiff.parsers.environments import python_environment
+    from robotsdiff.parsers.install.python import python_environment
 
     entry = CATALOGUE[name]
     python = python_environment(entry, None, None) if entry.package else sys.executable

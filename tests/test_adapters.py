@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.running.runfile import open_run
+from robotsdiff.stores.run_file import open_run
 from support import ROOT, command_parser, corpus_file, direct_outcomes, outcomes
 
 BLOCKED = corpus_file("User-agent: *\nDisallow: /a\n", ("/a", "disallow"), ("/b", "allow"))
@@ -35,7 +35,7 @@ def test_every_outcome_equals_a_direct_call(cli, name):
 
 
 def test_robots_parser_equals_a_direct_call(cli, node):
-    from robotsdiff.parsers.environments import node_environment
+    from robotsdiff.parsers.install.python import node_environment
 
     cli(
         "run", "-p", "robots-parser", "--family", "wildcards", "--family", "precedence", "-o", "out"

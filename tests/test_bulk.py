@@ -7,7 +7,7 @@ import pytest
 from warcio.statusandheaders import StatusAndHeaders
 from warcio.warcwriter import WARCWriter
 
-from robotsdiff.sources.real_files import RealFile
+from robotsdiff.robots.real_files import RealFile
 from robotsdiff.sources.warc import read_warc
 from support import small_files, wait_for
 

@@ -4,10 +4,10 @@ import base64
 import statistics
 from collections import Counter
 
-from robotsdiff.analysis.causes import CAUSES
-from robotsdiff.analysis.summary import Summary
-from robotsdiff.model import FAMILIES, UNEXPLAINED
-from robotsdiff.running.runfile import open_run
+from robotsdiff.attribution.causes import CAUSES
+from robotsdiff.core.model import FAMILIES, UNEXPLAINED
+from robotsdiff.results.summary import Summary
+from robotsdiff.stores.run_file import open_run
 from seeded_bugs import BUGS
 from support import TESTS, command_parser, direct_outcomes
 

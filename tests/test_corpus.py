@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from robotsdiff.model import FAMILIES, Case, ScoreBy
+from robotsdiff.core.model import FAMILIES, Case, ScoreBy
 from robotsdiff.sources.corpus import read_corpus
 from seeded_bugs import BUGS, RegexMatcher, Rfc9309
 

@@ -2,8 +2,8 @@ import signal
 
 import pytest
 
-from robotsdiff.parsers.containers import LABEL
-from robotsdiff.parsers.google_image import image_tag
+from robotsdiff.parsers.install.google_image import image_tag
+from robotsdiff.parsers.worker.containers import LABEL
 from support import corpus_file, outcomes, small_files, wait_for
 
 ONE_CASE = corpus_file("User-agent: *\nAllow: /b\nDisallow: /a\n", "/a")

@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from robotsdiff import limits
+from robotsdiff.core import limits
 from support import TESTS, command_parser, corpus_file, outcomes, processes_with, wait_for
 
 BODY = "User-agent: *\nDisallow: /a\n"

@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from robotsdiff.analysis.causes import CAUSES
-from robotsdiff.model import Answers, Case, MissingParser, ParserInfo, Query, Skipped
-from robotsdiff.running.records import CaseEdit, Header, Result, Witness
-from robotsdiff.running.runfile import write_run
+from robotsdiff.attribution.causes import CAUSES
+from robotsdiff.core.model import Answers, Case, MissingParser, ParserInfo, Query, Skipped
+from robotsdiff.stores.run_file import write_run
+from robotsdiff.stores.run_format import CaseEdit, Header, Result, Witness
 
 BODY = b"User-agent: *\nDisallow: /a\n"
 QUERY = Query("examplebot", "https://example.com/a")

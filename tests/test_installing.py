@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from robotsdiff.errors import UnavailableError
+from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.index import unpack_source
+from robotsdiff.parsers.install.index import unpack_source
 from support import ROOT, corpus_file, outcomes, processes_with, wait_for
 
 ONE_CASE = corpus_file("User-agent: *\nDisallow: /a\n", "/a")

@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 
 from policy_support import RAISING_PARSER, run_fixture  # noqa: F401
-from robotsdiff.model import Skipped
-from robotsdiff.running.runfile import open_run
+from robotsdiff.core.model import Skipped
 from robotsdiff.sources.walk import walk
+from robotsdiff.stores.run_file import open_run
 from support import FIXTURES
 
 POLICY = FIXTURES / "policy"

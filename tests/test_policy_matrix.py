@@ -15,7 +15,7 @@ from policy_support import (  # noqa: F401
     run_fixture,
     site_fixture,
 )
-from robotsdiff.running.runfile import open_run
+from robotsdiff.stores.run_file import open_run
 
 RIGHT, WRONG = EXAMPLES / "robots-right.txt", EXAMPLES / "robots-wrong.txt"
 SAMPLE = EXAMPLES / "matrix.json"

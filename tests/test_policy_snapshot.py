@@ -15,9 +15,9 @@ from policy_support import (  # noqa: F401
     trickle,
 )
 from robotsdiff.cli.options import Output
-from robotsdiff.policy import pacing
-from robotsdiff.sources.snapshots import NO_FILE, Store
+from robotsdiff.policy.http import pacing
 from robotsdiff.sources.walk import walk
+from robotsdiff.stores.snapshots import NO_FILE, Store
 from support import wait_for
 
 COMMAND = ["snapshot", "registry.csv", "-p", "rfc9309", "--delay=0", "--format=json"]

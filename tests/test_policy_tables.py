@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from policy_support import EXAMPLES
-from robotsdiff.errors import InputError
-from robotsdiff.model import Case, Expectation
-from robotsdiff.policy.registry import read_registry, registry_of
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.model import Case, Expectation
+from robotsdiff.policy.crawl.registry import read_registry, registry_of
 from robotsdiff.sources.matrix import agent_token, read_matrix, read_table
 
 MATRIX = (

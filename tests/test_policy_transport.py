@@ -9,9 +9,9 @@ import subprocess
 import pytest
 
 from policy_support import OPEN, Site, reply, run_fixture, site_fixture, trickle  # noqa: F401
-from robotsdiff import limits
-from robotsdiff.policy import fetch
-from robotsdiff.policy.addresses import redirect_refusal
+from robotsdiff.core import limits
+from robotsdiff.policy.http import fetch
+from robotsdiff.policy.http.addresses import redirect_refusal
 from support import lacking
 
 

@@ -4,9 +4,9 @@ from itertools import islice
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robotsdiff.model import DEFAULT_ORIGIN
-from robotsdiff.sources.generate import generated_cases
-from robotsdiff.sources.probes import ProbeOptions, probes_for
+from robotsdiff.core.model import DEFAULT_ORIGIN
+from robotsdiff.robots.fuzzing import generated_cases
+from robotsdiff.robots.probes import ProbeOptions, probes_for
 
 VALID_URL = re.compile(r"https://example\.com/([A-Za-z0-9/:?@!$&'()*+,;=._~-]|%[0-9A-Fa-f]{2})*")
 

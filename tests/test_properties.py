@@ -7,21 +7,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from robotsdiff.analysis.baseline import baseline_text, read_baseline
-from robotsdiff.analysis.recorded import records_of
-from robotsdiff.analysis.shrinking import shrink
-from robotsdiff.analysis.summary import Summary
-from robotsdiff.bulk.parquet import ShardFacts, read_shard, shard_bytes
-from robotsdiff.config import load_config
-from robotsdiff.errors import RobotsdiffError
-from robotsdiff.model import Answers, Case, Outcome, ParserInfo, Query
-from robotsdiff.parsers.protocol import AnswerSheet, ProtocolError, Request, read_handshake
-from robotsdiff.running.records import Header, Result
-from robotsdiff.running.runfile import open_run, write_run
+from robotsdiff.attribution.shrinking import shrink
+from robotsdiff.core.config import load_config
+from robotsdiff.core.errors import RobotsdiffError
+from robotsdiff.core.model import Answers, Case, Outcome, ParserInfo, Query
+from robotsdiff.core.text import escape_bytes, unescape_bytes, visible
+from robotsdiff.parsers.worker.protocol import AnswerSheet, ProtocolError, Request, read_handshake
+from robotsdiff.results.summary import Summary
 from robotsdiff.sources.corpus import case_text, read_corpus
 from robotsdiff.sources.queries import read_urls
 from robotsdiff.sources.walk import walk
-from robotsdiff.text import escape_bytes, unescape_bytes, visible
+from robotsdiff.stores.baseline import baseline_text, baselines_of, read_baseline
+from robotsdiff.stores.run_file import open_run, write_run
+from robotsdiff.stores.run_format import Header, Result
+from robotsdiff.stores.shards import ShardFacts, read_shard, shard_bytes
 from support import FIXTURES, small_files
 from test_bulk import warc_bytes
 from test_sources import tar_bytes, zip_bytes
@@ -127,7 +126,7 @@ def test_a_saved_case_reads_back(result):
 
 @given(results())
 def test_a_baseline_reads_back(folder, result):
-    (record,) = records_of([PARSER], [result])
+    (record,) = baselines_of([PARSER], [result])
     (folder / "one.txt").write_text(baseline_text(record))
     assert read_baseline(folder / "one.txt").cases == record.cases
 

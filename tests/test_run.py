@@ -9,12 +9,12 @@ from xml.etree import ElementTree
 import pytest
 
 import robotsdiff
-from robotsdiff.model import FAMILIES
+from robotsdiff.core.model import FAMILIES
 from robotsdiff.parsers.catalogue import DEFAULT_SET
-from robotsdiff.render.document import Check, Code, Table, Text
-from robotsdiff.render.junit import junit
-from robotsdiff.render.markdown import markdown
-from robotsdiff.render.terminal import write_terminal
+from robotsdiff.report.document import Check, Code, Table, Text
+from robotsdiff.report.formats.junit import junit
+from robotsdiff.report.formats.markdown import markdown
+from robotsdiff.report.formats.terminal import write_terminal
 from support import FIXTURES, Cli, corpus_file
 
 TWO = ("-p", "rfc9309", "-p", "rerp")
@@ -227,8 +227,8 @@ def test_files_of_format_1_still_open(cli):
     # The configuration, the corpus file and the baseline.
     assert "no drift in 8 queries" in cli("check").out
 
-    from robotsdiff.bulk.parquet import read_facts, read_shard
-    from robotsdiff.running.runfile import open_run
+    from robotsdiff.stores.run_file import open_run
+    from robotsdiff.stores.shards import read_facts, read_shard
 
     assert read_facts(cli.folder / "shard.parquet").specs == ["rfc9309", "rerp"]
     assert next(read_shard(cli.folder / "shard.parquet")) == list(

@@ -7,13 +7,13 @@ import zipfile
 
 import pytest
 
-from robotsdiff import limits
-from robotsdiff.config import load_config
-from robotsdiff.errors import InputError
-from robotsdiff.model import Skipped
+from robotsdiff.core import limits
+from robotsdiff.core.config import load_config
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.model import Skipped
+from robotsdiff.robots.real_files import RealFile, oddities
 from robotsdiff.sources.corpus import read_corpus
 from robotsdiff.sources.queries import read_urls
-from robotsdiff.sources.real_files import RealFile, oddities
 from robotsdiff.sources.walk import walk
 from support import corpus_file
 
@@ -172,7 +172,7 @@ def test_identical_bodies_are_evaluated_once_and_credited_to_all(cli):
 
 
 def test_stdin_reaches_the_parsers_byte_for_byte(cli):
-    from robotsdiff.running.runfile import open_run
+    from robotsdiff.stores.run_file import open_run
 
     assert "1 not UTF-8" in cli("run", "-", "-p", "rfc9309", stdin=BODY).out
     assert next(open_run(cli.folder / "reports/latest").results()).case.body == BODY

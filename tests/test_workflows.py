@@ -11,9 +11,9 @@ import pytest
 import yaml
 from uv import find_uv_bin
 
-from robotsdiff.errors import UnavailableError
+from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.environments import find_python
+from robotsdiff.parsers.install.python import find_python
 from support import ROOT, lacking
 
 OURS = ROOT / ".github/workflows/ci.yml"

@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from robotsdiff.errors import RobotsdiffError
+from robotsdiff.core.errors import RobotsdiffError
+from robotsdiff.core.version import __version__
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 __all__ = ["RobotsdiffError", "__version__", "evaluate", "load_run"]
-__version__ = "0.1.0"
 
 
 def load_run(path: str | os.PathLike[str]) -> "DataFrame":

@@ -8,13 +8,13 @@ from pathlib import Path
 import pandas as pd
 from msgspec import structs
 
-from robotsdiff.config import load_config
-from robotsdiff.jobs import evaluate as job
+from robotsdiff.commands import plan as job
+from robotsdiff.core.config import load_config
 from robotsdiff.parsers.specs import choose_specs
-from robotsdiff.render.run_data import RESULT_COLUMNS, result_records
-from robotsdiff.running.runfile import open_run
+from robotsdiff.report.views.run_data import RESULT_COLUMNS, result_records
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs, refuse_malformed
+from robotsdiff.stores.run_file import open_run
 
 
 def load_run(path: str | os.PathLike[str]) -> pd.DataFrame:

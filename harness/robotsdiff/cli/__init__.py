@@ -10,9 +10,9 @@ import traceback
 
 import click
 
-from robotsdiff import __version__
-from robotsdiff.errors import CannotEvaluateError, RobotsdiffError
-from robotsdiff.progress import tell
+from robotsdiff.core.errors import CannotEvaluateError, RobotsdiffError
+from robotsdiff.core.progress import tell
+from robotsdiff.core.version import __version__
 
 _COMMANDS = {
     "run": "Evaluate a corpus or real files, and tabulate the disagreements.",

@@ -5,12 +5,12 @@ import click
 from msgspec import structs
 
 from robotsdiff.cli import options
-from robotsdiff.config import Config
-from robotsdiff.jobs.baselines import accept
-from robotsdiff.jobs.evaluate import Plan
+from robotsdiff.commands.check import accept
+from robotsdiff.commands.plan import Plan
+from robotsdiff.core.config import Config
+from robotsdiff.core.text import counted, visible
 from robotsdiff.parsers.specs import gate_specs
 from robotsdiff.sources.workload import Inputs
-from robotsdiff.text import counted, visible
 
 
 def accept_and_say(config: Config, inputs: Inputs, typed_specs: Sequence[str] = ()) -> None:

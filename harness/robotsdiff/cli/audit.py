@@ -4,9 +4,9 @@ import click
 
 from robotsdiff.cli import options
 from robotsdiff.cli import policy_options as shared
-from robotsdiff.config import Config
+from robotsdiff.core.config import Config
 from robotsdiff.policy import settings
-from robotsdiff.render.formats import GATE_FORMATS
+from robotsdiff.report.formats import GATE_FORMATS
 
 
 @click.command("audit")
@@ -49,12 +49,12 @@ def command(
     REGISTRY is TOML or CSV: origins, each with an agent, seeds and prefixes. Exits 1 on a
     finding, and 3 if a path could not be checked.
     """
-    from robotsdiff.policy.audit import AuditOptions, audit
-    from robotsdiff.policy.findings_view import findings_report
+    from robotsdiff.policy.crawl.audit import AuditOptions, audit
+    from robotsdiff.policy.crawl.registry import read_registry
     from robotsdiff.policy.publish import publish
-    from robotsdiff.policy.registry import read_registry
+    from robotsdiff.report.views.crawl import findings_report
     from robotsdiff.running.runner import Runner
-    from robotsdiff.sources.snapshots import Store
+    from robotsdiff.stores.snapshots import Store
 
     chosen = AuditOptions(max_age, settings.audit_kinds(fail_on), max_probes)
     registry = read_registry(registry_file, whole_agent)

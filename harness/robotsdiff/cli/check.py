@@ -3,12 +3,12 @@ from msgspec import structs
 
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import finish, gate_files
-from robotsdiff.config import Config
-from robotsdiff.jobs.baselines import check
-from robotsdiff.jobs.evaluate import Plan
-from robotsdiff.model import ScoreBy
+from robotsdiff.commands.check import check
+from robotsdiff.commands.plan import Plan
+from robotsdiff.core.config import Config
+from robotsdiff.core.model import ScoreBy
 from robotsdiff.parsers.specs import gate_specs
-from robotsdiff.render.formats import GATE_FORMATS
+from robotsdiff.report.formats import GATE_FORMATS
 from robotsdiff.sources.workload import Inputs
 
 

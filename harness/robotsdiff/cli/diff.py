@@ -6,16 +6,16 @@ from msgspec import structs
 
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import finish, gate_files
-from robotsdiff.config import Config
-from robotsdiff.errors import InputError
-from robotsdiff.jobs.compare import compare_runs
-from robotsdiff.jobs.evaluate import Plan, evaluate
-from robotsdiff.model import ScoreBy
+from robotsdiff.commands.diff import compare_runs
+from robotsdiff.commands.plan import Plan, evaluate
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.model import ScoreBy
 from robotsdiff.parsers.specs import parse_spec
-from robotsdiff.render.formats import GATE_FORMATS
-from robotsdiff.running.runfile import FILE_NAME, open_run
+from robotsdiff.report.formats import GATE_FORMATS
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs
+from robotsdiff.stores.run_file import FILE_NAME, open_run
 
 
 def _is_run(argument: str) -> bool:

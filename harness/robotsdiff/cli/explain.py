@@ -5,23 +5,23 @@ from pathlib import Path
 import click
 from msgspec import structs
 
-from robotsdiff import limits
-from robotsdiff.analysis.summary import Summary
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import print_report
-from robotsdiff.config import Config
-from robotsdiff.errors import CannotEvaluateError, InputError
-from robotsdiff.jobs.evaluate import Plan
-from robotsdiff.jobs.explain import Explanation, explain
-from robotsdiff.jobs.saving import save, witness_case
+from robotsdiff.commands.explain import Explanation, explain
+from robotsdiff.commands.plan import Plan
+from robotsdiff.commands.saving import save, witness_case
+from robotsdiff.core import limits
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.parsers.specs import choose_specs
-from robotsdiff.render.explain_view import explain_blocks, witness_for
-from robotsdiff.render.reports import run_report
-from robotsdiff.render.snippets import snippet
-from robotsdiff.running.records import Witness
+from robotsdiff.report.run_report import run_report
+from robotsdiff.report.views.explain import explain_blocks, witness_for
+from robotsdiff.report.views.snippets import snippet
+from robotsdiff.results.summary import Summary
 from robotsdiff.sources.defaults import probe_options
 from robotsdiff.sources.queries import asked_url
 from robotsdiff.sources.workload import Inputs, Selection
+from robotsdiff.stores.run_format import Witness
 
 
 @click.command("explain")

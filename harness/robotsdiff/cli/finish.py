@@ -4,17 +4,17 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from robotsdiff.analysis import gate
-from robotsdiff.analysis.summary import Summary
 from robotsdiff.cli.options import Output, RunOutput
-from robotsdiff.errors import RobotsdiffError
-from robotsdiff.progress import tell
-from robotsdiff.render.common_blocks import alarm_lines
-from robotsdiff.render.document import Report
-from robotsdiff.render.reports import run_report, write_failure, write_files
-from robotsdiff.render.wording import skipped_lines
-from robotsdiff.running.runfile import RunFile
-from robotsdiff.text import visible
+from robotsdiff.core.errors import RobotsdiffError
+from robotsdiff.core.progress import tell
+from robotsdiff.core.text import visible
+from robotsdiff.report.document import Report
+from robotsdiff.report.run_report import run_report, write_failure, write_files
+from robotsdiff.report.views.common_blocks import alarm_lines
+from robotsdiff.report.wording import skipped_lines
+from robotsdiff.results import gate
+from robotsdiff.results.summary import Summary
+from robotsdiff.stores.run_file import RunFile
 
 
 def print_report(summary: Summary, report: Report, output: Output) -> None:

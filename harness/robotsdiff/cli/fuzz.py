@@ -2,17 +2,17 @@ from pathlib import Path
 
 import click
 
-from robotsdiff.analysis.summary import Summary
 from robotsdiff.cli import options
-from robotsdiff.config import Config
-from robotsdiff.files import write_file
-from robotsdiff.jobs.evaluate import Plan
-from robotsdiff.jobs.fuzz import fuzz
-from robotsdiff.jobs.saving import save
+from robotsdiff.commands.fuzz import fuzz
+from robotsdiff.commands.plan import Plan
+from robotsdiff.commands.saving import save
+from robotsdiff.core.config import Config
+from robotsdiff.core.files import write_file
+from robotsdiff.core.progress import tell, warn
 from robotsdiff.parsers.specs import choose_specs
-from robotsdiff.progress import tell, warn
-from robotsdiff.render.fuzz_view import fuzz_report
-from robotsdiff.render.reports import write_files
+from robotsdiff.report.run_report import write_files
+from robotsdiff.report.views.fuzz import fuzz_report
+from robotsdiff.results.summary import Summary
 from robotsdiff.sources.corpus import FORMAT, case_text
 from robotsdiff.sources.defaults import default_sources
 from robotsdiff.sources.workload import Inputs

@@ -5,12 +5,12 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import finish
-from robotsdiff.config import Config
-from robotsdiff.errors import InputError
-from robotsdiff.jobs.evaluate import Plan, evaluate
-from robotsdiff.model import ScoreBy
+from robotsdiff.commands.plan import Plan, evaluate
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.model import ScoreBy
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.index import releases
+from robotsdiff.parsers.install.index import releases
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.sources.workload import Inputs
 

@@ -2,19 +2,19 @@ from pathlib import Path
 
 import click
 
-from robotsdiff.analysis.baseline import baseline_paths
 from robotsdiff.cli.accept import accept_and_say
 from robotsdiff.cli.options import parser_option_saying
-from robotsdiff.config import FILE_NAME, Config, load_config
-from robotsdiff.errors import InputError
-from robotsdiff.files import write_file
-from robotsdiff.jobs import scaffold
+from robotsdiff.commands import scaffold
+from robotsdiff.core.config import FILE_NAME, Config, load_config
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.files import write_file
+from robotsdiff.core.text import visible
 from robotsdiff.parsers.specs import gate_specs
-from robotsdiff.render.wording import parser_label
+from robotsdiff.report.wording import parser_label
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs
-from robotsdiff.text import visible
+from robotsdiff.stores.baseline import baseline_paths
 
 
 def _say(line: str) -> None:

@@ -6,11 +6,11 @@ import click
 
 from robotsdiff.cli import options
 from robotsdiff.cli import policy_options as shared
-from robotsdiff.config import Config
-from robotsdiff.errors import FINDING
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import FINDING
+from robotsdiff.core.text import visible
 from robotsdiff.policy.settings import FetchOptions, gating_specs
-from robotsdiff.render.formats import GATE_FORMATS
-from robotsdiff.text import visible
+from robotsdiff.report.formats import GATE_FORMATS
 
 
 @click.command("matrix")
@@ -51,10 +51,15 @@ def command(
     HOLD (exit 1), RELEASE_FIXTURE, or, with --live, RELEASE.
     """
     from robotsdiff.policy.answers import record
-    from robotsdiff.policy.fetch import Fetcher
-    from robotsdiff.policy.release import authority, gate_release, load_matrix, read_artifact
-    from robotsdiff.policy.release_view import release_report, remove_card, write_card
-    from robotsdiff.policy.transport import HOLD, judge_transport
+    from robotsdiff.policy.http.fetch import Fetcher
+    from robotsdiff.policy.http.transport import HOLD, judge_transport
+    from robotsdiff.policy.release.decision import (
+        authority,
+        gate_release,
+        load_matrix,
+        read_artifact,
+    )
+    from robotsdiff.report.views.release import release_report, remove_card, write_card
     from robotsdiff.running.runner import Runner
 
     card_folder = folder or config.report_path("release")

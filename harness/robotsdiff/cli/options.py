@@ -11,15 +11,15 @@ from typing import Any
 import click
 from msgspec import structs
 
-from robotsdiff import limits
-from robotsdiff.analysis.gate import EVERYTHING
-from robotsdiff.config import Config, load_config
-from robotsdiff.model import CHANGES, FAMILIES
-from robotsdiff.render.document import Report
-from robotsdiff.render.formats import FORMATS, write_report
+from robotsdiff.core import limits
+from robotsdiff.core.config import Config, load_config
+from robotsdiff.core.model import CHANGES, FAMILIES
+from robotsdiff.core.text import suggest
+from robotsdiff.report.document import Report
+from robotsdiff.report.formats import FORMATS, write_report
+from robotsdiff.results.gate import EVERYTHING
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs, Selection
-from robotsdiff.text import suggest
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -4,13 +4,13 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
-from robotsdiff.config import Config
-from robotsdiff.errors import FINDING, CannotEvaluateError, NotInstalledError
-from robotsdiff.jobs.diagnose_parsers import Status, diagnose
-from robotsdiff.model import ParserInfo
+from robotsdiff.commands.parsers import Status, diagnose
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import FINDING, CannotEvaluateError, NotInstalledError
+from robotsdiff.core.model import ParserInfo
 from robotsdiff.parsers.catalogue import CATALOGUE
 from robotsdiff.parsers.specs import choose_specs, parse_spec
-from robotsdiff.render.document import Block, Heading, Report, Sheet, Table, Text
+from robotsdiff.report.document import Block, Heading, Report, Sheet, Table, Text
 
 _COLUMNS = ("spec", "status", "default", "version", "runtime", "decoding", "note", "reason", "fix")
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from robotsdiff.analysis.summary import Summary
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import finish, print_report
-from robotsdiff.errors import InputError
-from robotsdiff.render.formats import GATE_FORMATS
-from robotsdiff.render.reports import run_report
-from robotsdiff.running.runfile import open_run
+from robotsdiff.core.errors import InputError
+from robotsdiff.report.formats import GATE_FORMATS
+from robotsdiff.report.run_report import run_report
+from robotsdiff.results.summary import Summary
+from robotsdiff.stores.run_file import open_run
 
 
 @click.command("report")

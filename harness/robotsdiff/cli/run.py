@@ -5,10 +5,10 @@ import click
 
 from robotsdiff.cli import options
 from robotsdiff.cli.finish import finish
-from robotsdiff.config import Config
-from robotsdiff.extras import require
-from robotsdiff.jobs.evaluate import Plan, evaluate
-from robotsdiff.model import ScoreBy
+from robotsdiff.commands.plan import Plan, evaluate
+from robotsdiff.core.config import Config
+from robotsdiff.core.extras import require
+from robotsdiff.core.model import ScoreBy
 from robotsdiff.parsers.specs import choose_specs
 from robotsdiff.sources.walk import is_warc
 from robotsdiff.sources.workload import Inputs
@@ -58,9 +58,9 @@ def command(
         require("pyarrow", "bulk", "a bulk run")
         if scheduler:
             require("distributed", "dask", "--scheduler")
-        from robotsdiff.bulk.job import evaluate_in_shards
+        from robotsdiff.commands.bulk.run import evaluate_in_shards
 
         return finish(evaluate_in_shards(plan, shard_size, scheduler), output)
     # The tables need pandas, which loads while the parsers work.
-    preload = partial(import_module, "robotsdiff.analysis.tables")
+    preload = partial(import_module, "robotsdiff.results.tables")
     return finish(evaluate(plan, meanwhile=preload), output)

@@ -5,10 +5,10 @@ import click
 
 from robotsdiff.cli import options
 from robotsdiff.cli import policy_options as shared
-from robotsdiff.config import Config
-from robotsdiff.files import read_bytes
+from robotsdiff.core.config import Config
+from robotsdiff.core.files import read_bytes
 from robotsdiff.policy.settings import FetchOptions, RefreshOptions, gating_specs, store_folder
-from robotsdiff.render.formats import GATE_FORMATS
+from robotsdiff.report.formats import GATE_FORMATS
 
 
 @click.command("snapshot")
@@ -73,13 +73,13 @@ def command(
     REGISTRY is TOML or CSV: origins, each with an agent, seeds and prefixes. Exits 1 if a path
     became disallowed, and otherwise 3 if a fetch failed or a path could not be checked.
     """
-    from robotsdiff.policy import changes
-    from robotsdiff.policy.findings_view import findings_report
+    from robotsdiff.policy.crawl import changes
+    from robotsdiff.policy.crawl.refresh import Refresher
+    from robotsdiff.policy.crawl.registry import read_registry
     from robotsdiff.policy.publish import publish
-    from robotsdiff.policy.refresh import Refresher
-    from robotsdiff.policy.registry import read_registry
+    from robotsdiff.report.views.crawl import findings_report
     from robotsdiff.running.runner import Runner
-    from robotsdiff.sources.snapshots import Store
+    from robotsdiff.stores.snapshots import Store
 
     registry = read_registry(registry_file, whole_agent)
     if origin is not None or compare:

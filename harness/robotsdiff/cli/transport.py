@@ -4,9 +4,9 @@ import click
 
 from robotsdiff.cli import options
 from robotsdiff.cli.policy_options import with_fetching
-from robotsdiff.errors import FINDING
+from robotsdiff.core.errors import FINDING
 from robotsdiff.policy.settings import FetchOptions
-from robotsdiff.render.formats import GATE_FORMATS
+from robotsdiff.report.formats import GATE_FORMATS
 
 
 @click.command("transport")
@@ -19,10 +19,10 @@ def command(url: str, format_name: str, **fetching: Any) -> int:
     URL is http(s)://HOST/robots.txt. Exits 1 (HOLD) unless it delivers, within five redirects,
     a text/plain UTF-8 body of at most 500 KiB that is not HTML.
     """
-    from robotsdiff.policy.fetch import Fetcher
-    from robotsdiff.policy.origins import robots_origin
-    from robotsdiff.policy.transport import judge_transport
-    from robotsdiff.policy.transport_view import transport_report
+    from robotsdiff.policy.http.fetch import Fetcher
+    from robotsdiff.policy.http.transport import judge_transport
+    from robotsdiff.report.views.transport import transport_report
+    from robotsdiff.robots.origins import robots_origin
 
     origin = robots_origin(url, "URL")
     transport = judge_transport(Fetcher(FetchOptions(**fetching)).fetch(origin))

@@ -1,1 +1,1 @@
-"""From a spec to a running worker: the catalogue, environments, containers, the protocol."""
+"""From a spec to a running worker."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from robotsdiff.locations import bundled
+from robotsdiff.core.locations import bundled
 
 
 class Entry(Struct, frozen=True):

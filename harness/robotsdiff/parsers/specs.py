@@ -8,10 +8,10 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from robotsdiff.config import Config
-from robotsdiff.errors import InputError
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.text import suggest
 from robotsdiff.parsers.catalogue import CATALOGUE, DEFAULT_SET
-from robotsdiff.text import suggest
 
 _SPEC = re.compile(r"([A-Za-z0-9][\w.-]*)(?:==([A-Za-z0-9][\w.+!-]*))?(?:@(.+))?", re.ASCII)
 _PYTHON_VERSION = re.compile(r"3\.\d+(\.\d+)?")

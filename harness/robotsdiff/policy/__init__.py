@@ -1,1 +1,1 @@
-"""Crawl policy: commands that make cases for the same runner."""
+"""Decisions about a site's file or a crawler's paths. Nothing is rendered here."""

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from robotsdiff.analysis.deciding_lines import with_inferred_lines
-from robotsdiff.jobs.recording import against_reference, record_run
-from robotsdiff.model import VERDICTS, ParserInfo
-from robotsdiff.render.wording import parser_label
-from robotsdiff.running.records import Header, Result
-from robotsdiff.running.runfile import FILE_NAME
+from robotsdiff.attribution.deciding_lines import with_inferred_lines
+from robotsdiff.commands.recorder import against_reference, record_run
+from robotsdiff.core.model import VERDICTS, ParserInfo
+from robotsdiff.core.text import clip, visible
+from robotsdiff.report.wording import parser_label
 from robotsdiff.running.runner import Runner
-from robotsdiff.text import clip, visible
+from robotsdiff.stores.run_file import FILE_NAME
+from robotsdiff.stores.run_format import Header, Result
 
 
 @dataclass(frozen=True)

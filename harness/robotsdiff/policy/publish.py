@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from robotsdiff.core.progress import tell
 from robotsdiff.policy.answers import record
-from robotsdiff.policy.findings import Findings
-from robotsdiff.policy.findings_view import write_pause_list
-from robotsdiff.progress import tell
+from robotsdiff.policy.crawl.findings import Findings
+from robotsdiff.report.views.crawl import write_pause_list
 from robotsdiff.running.runner import Runner
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from robotsdiff.config import Config
-from robotsdiff.errors import InputError
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.text import suggest
 from robotsdiff.parsers.specs import Spec, choose_specs
-from robotsdiff.text import suggest
 
 GATING_PARSERS = ("google", "protego")
 AUDIT_KINDS = ("missing", "stale", "unreachable", "disallowed", "disagreement")

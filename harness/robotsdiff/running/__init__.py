@@ -1,1 +1,1 @@
-"""Cases times parsers, and the run file that records it."""
+"""Cases times parsers give results."""

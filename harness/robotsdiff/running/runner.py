@@ -8,18 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Self
 
-from robotsdiff import limits
-from robotsdiff.config import Config
-from robotsdiff.errors import CannotEvaluateError, UnavailableError
-from robotsdiff.model import Answers, Case, MissingParser, ParserInfo
-from robotsdiff.parsers import cache, processes
-from robotsdiff.parsers.launchers import prepare
-from robotsdiff.parsers.pool import Pool
-from robotsdiff.parsers.protocol import Request
+from robotsdiff.core import limits
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
+from robotsdiff.core.model import Answers, Case, MissingParser, ParserInfo
+from robotsdiff.core.text import counted
+from robotsdiff.parsers.install import cache, prepare
 from robotsdiff.parsers.specs import Spec, parse_spec
-from robotsdiff.running.records import Result
+from robotsdiff.parsers.worker import processes
+from robotsdiff.parsers.worker.pool import Pool
+from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.scheduler import Scheduler
-from robotsdiff.text import counted
+from robotsdiff.stores.run_format import Result
 
 _QUERIES_PER_BATCH = 4000
 _BYTES_PER_BATCH = limits.MIB

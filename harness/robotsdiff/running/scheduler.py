@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-from robotsdiff.model import Answers
-from robotsdiff.parsers.pool import Pool
-from robotsdiff.parsers.protocol import Request
+from robotsdiff.core.model import Answers
+from robotsdiff.parsers.worker.pool import Pool
+from robotsdiff.parsers.worker.protocol import Request
 
 # Past this the parent cannot feed them.
 _MOST_BUSY_WORKERS = 12

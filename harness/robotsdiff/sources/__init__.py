@@ -1,1 +1,1 @@
-"""One reader per input format, and probe generation: anything becomes cases."""
+"""A reader for each input format: anything becomes cases."""

@@ -9,10 +9,10 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any, Literal
 
-from robotsdiff import limits
-from robotsdiff.errors import InputError, LimitError
-from robotsdiff.files import read_capped
-from robotsdiff.model import Skipped
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.files import read_capped
+from robotsdiff.core.model import Skipped
 
 Container = Literal["zip", "tar", "warc"]
 Member = tuple[str, bytes] | Skipped

@@ -9,10 +9,10 @@ from typing import Annotated, Any, get_args
 import tomli_w
 from msgspec import Meta, Struct
 
-from robotsdiff import limits
-from robotsdiff.errors import InputError, LimitError
-from robotsdiff.files import check_format, decode_text, parse_toml, read_text, write_file
-from robotsdiff.model import (
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.files import check_format, decode_text, parse_toml, read_text, write_file
+from robotsdiff.core.model import (
     DEFAULT_AGENT,
     FAMILIES,
     VERDICTS,
@@ -22,9 +22,9 @@ from robotsdiff.model import (
     Query,
     value_text,
 )
+from robotsdiff.core.text import escape_bytes, suggest, unescape_bytes
+from robotsdiff.core.toml_tables import to_struct
 from robotsdiff.sources.queries import checked_text, full_url
-from robotsdiff.text import escape_bytes, suggest, unescape_bytes
-from robotsdiff.toml_records import to_record
 
 FORMAT = 1
 _CITATION = re.compile(r"(\d+(?:\.\d+)*) +(MUST|SHOULD|MAY|plain)", re.IGNORECASE)
@@ -68,7 +68,7 @@ class _Query(Struct):
 
 def read_corpus(data: bytes, source: str) -> Iterator[Case]:
     text = decode_text(data, source)
-    file = to_record(parse_toml(text, source), _File, source)
+    file = to_struct(parse_toml(text, source), _File, source)
     check_format(file.format, FORMAT, source)
     if not file.case:
         raise InputError(f"{source}: holds no case. Add a [[case]] table.")
@@ -98,7 +98,7 @@ def _header_lines(text: str) -> Iterator[int]:
 
 
 def _read_case(table: object, file_family: str | None, source: str, place: str) -> Case:
-    written = to_record(table, _Case, place)
+    written = to_struct(table, _Case, place)
     place = f"{place}, case `{written.id}`"
     family = (written.family or file_family or "").strip().lower()
     if family not in FAMILIES:
@@ -139,7 +139,7 @@ def _read_body(case: _Case, place: str) -> bytes:
 
 
 def _join_parts(tables: list[Any], place: str) -> bytes:
-    parts = [to_record(table, _Part, place) for table in tables]
+    parts = [to_struct(table, _Part, place) for table in tables]
     try:
         pieces = [(unescape_bytes(part.text), part.repeat) for part in parts]
     except ValueError as error:
@@ -155,7 +155,7 @@ def _check_size(size: int, place: str) -> None:
 
 
 def _read_query(table: object, place: str) -> Query:
-    written = to_record(table, _Query, place)
+    written = to_struct(table, _Query, place)
     kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
     kind = kinds.get(written.ask.strip().lower())
     if kind is None:

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from robotsdiff import limits
-from robotsdiff.config import Config
-from robotsdiff.sources.probes import ProbeOptions
+from robotsdiff.core import limits
+from robotsdiff.core.config import Config
+from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.sources.queries import checked_text, read_urls
 from robotsdiff.sources.walk import BUNDLED
 

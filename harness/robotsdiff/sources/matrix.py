@@ -9,12 +9,12 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from robotsdiff import limits
-from robotsdiff.errors import InputError, LimitError
-from robotsdiff.model import FAMILIES, Case, Expectation, Outcome, Query
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.model import FAMILIES, Case, Expectation, Outcome, Query
+from robotsdiff.core.text import clip, suggest
 from robotsdiff.sources.queries import asked_url, checked_text, full_url
-from robotsdiff.sources.rows import Column, Row, read_rows
-from robotsdiff.text import clip, suggest
+from robotsdiff.sources.tables import Column, TableRow, read_rows
 
 AGENT = Column(
     "agent",
@@ -133,7 +133,7 @@ def read_table(data: bytes, source: str) -> Sequence[Case | Query]:
     return [row.query() for row in _matrix_rows(rows, whole_agent=False)]
 
 
-def _decision(row: Row, column: str) -> str:
+def _decision(row: TableRow, column: str) -> str:
     written = row.needed(column)
     if (decision := _DECISIONS.get(written.lower())) is None:
         raise InputError(
@@ -142,7 +142,7 @@ def _decision(row: Row, column: str) -> str:
     return decision
 
 
-def _matrix_rows(rows: Sequence[Row], whole_agent: bool) -> list[MatrixRow]:
+def _matrix_rows(rows: Sequence[TableRow], whole_agent: bool) -> list[MatrixRow]:
     labels: dict[str, str] = {}
     by_query: dict[tuple[str, str], MatrixRow] = {}
     found = []
@@ -174,11 +174,11 @@ def _matrix_rows(rows: Sequence[Row], whole_agent: bool) -> list[MatrixRow]:
     return found
 
 
-def _has_body(row: Row) -> bool:
+def _has_body(row: TableRow) -> bool:
     return "robots" in row.cells or "robots_base64" in row.cells
 
 
-def _body(row: Row) -> bytes:
+def _body(row: TableRow) -> bytes:
     if not _has_body(row):
         raise InputError(f"{row.place}: `robots` is missing, which other rows have. Add it.")
     text, encoded = row.exact("robots"), "".join(row.text("robots_base64").split())
@@ -194,7 +194,7 @@ def _body(row: Row) -> bytes:
     return body
 
 
-def _expectations(row: Row) -> Iterator[Expectation]:
+def _expectations(row: TableRow) -> Iterator[Expectation]:
     if row.text("expected"):
         yield Expectation("policy", _decision(row, "expected"))
     if label := row.text("rfc9309"):
@@ -202,9 +202,9 @@ def _expectations(row: Row) -> Iterator[Expectation]:
         yield Expectation("rfc9309", answer, row.text("rfc_section"))
 
 
-def _cases(rows: Sequence[Row]) -> Iterator[Case]:
+def _cases(rows: Sequence[TableRow]) -> Iterator[Case]:
     """Rows of one id and body are one case. Agent and URL stay as written, being its point."""
-    cases: dict[str, tuple[Row, bytes, dict[tuple[str, str], Query]]] = {}
+    cases: dict[str, tuple[TableRow, bytes, dict[tuple[str, str], Query]]] = {}
     for row in rows:
         family = row.text("family").lower() or "robustness"
         if family not in FAMILIES:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from robotsdiff import limits
-from robotsdiff.errors import InputError, LimitError
-from robotsdiff.files import read_bytes
-from robotsdiff.model import DEFAULT_ORIGIN
-from robotsdiff.sources.rows import Column, decode_table, read_rows
-from robotsdiff.text import clip
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.files import read_bytes
+from robotsdiff.core.model import DEFAULT_ORIGIN
+from robotsdiff.core.text import clip
+from robotsdiff.sources.tables import Column, decode_table, read_rows
 
 _ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*://")
 _SEPARATOR = re.compile(r"[,;\t]")

@@ -1,190 +1,12 @@
-"""The snapshot store's format. Nothing here fetches. docs/policy.md describes the layout."""
+"""A snapshot store as a SOURCE."""
 
-import hashlib
-import os
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
-from typing import Annotated, TypeVar
 
-import msgspec
-from msgspec import Meta, Struct
-
-from robotsdiff import limits
-from robotsdiff.errors import CannotEvaluateError, InputError
-from robotsdiff.files import check_format, read_bytes, write_file
-from robotsdiff.model import Skipped
-from robotsdiff.progress import tell
-from robotsdiff.sources.real_files import RealFile
-from robotsdiff.text import visible
-
-FORMAT = 1
-MARKER = "robotsdiff-snapshots.json"
-# Stands where a hash would, for an origin that publishes no file.
-NO_FILE = "none"
-
-Time = Annotated[datetime, Meta(tz=True)]
-# The pattern keeps an edited record from naming a file outside the store.
-BodyId = Annotated[str, Meta(pattern=rf"\A([0-9a-f]{{64}}|{NO_FILE})\Z")]
-Stored = TypeVar("Stored", bound=Struct)
-
-
-class DamageError(InputError):
-    """One origin's record or body cannot be trusted. The rest of the store can."""
-
-
-class Copy(Struct, frozen=True, omit_defaults=True):
-    """What an origin served for a stretch of time."""
-
-    sha256: BodyId
-    status: int
-    # Where the redirects ended.
-    url: str
-    first_seen: Time
-    confirmed: Time
-    etag: str = ""
-    last_modified: str = ""
-
-
-class Attempt(Struct, frozen=True, omit_defaults=True):
-    time: Time
-    status: int | None = None
-    failure: str = ""
-
-
-class Record(Struct, frozen=True, kw_only=True):
-    format: int = FORMAT
-    origin: str
-    # Both oldest first.
-    copies: tuple[Copy, ...] = ()
-    attempts: tuple[Attempt, ...] = ()
-    # The host's Retry-After.
-    not_before: Time | None = None
-    # For each scope, the copy that it was last reported on. It moves only once a report is
-    # out, so a run that is killed before then leaves the change for the next one.
-    reported: dict[str, BodyId] = {}
-
-    @property
-    def current(self) -> Copy | None:
-        return self.copies[-1] if self.copies else None
-
-    @property
-    def failure(self) -> str:
-        return self.attempts[-1].failure if self.attempts else ""
-
-
-class _Marker(Struct):
-    format: int
-
-
-def is_store(folder: Path) -> bool:
-    return os.path.isfile(folder / MARKER)
-
-
-def _load(path: Path, kind: type[Stored]) -> Stored:
-    try:
-        data = read_bytes(path, limits.TEXT_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")
-    except InputError as error:
-        raise DamageError(str(error)) from None
-    try:
-        check_format(msgspec.json.decode(data, type=_Marker).format, FORMAT, str(path))
-        return msgspec.json.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise DamageError(f"{path}: damaged ({error}). Restore or delete it.") from None
-
-
-def _save(path: Path, stored: Struct) -> None:
-    write_file(path, msgspec.json.format(msgspec.json.encode(stored)) + b"\n")
-
-
-class Store:
-    """Readers need no lock: a body is written before the record that names it, each whole."""
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        # Looked at first, because another run may be making the store just now.
-        is_occupied = os.path.isfile(folder) or any(folder.glob("[!.]*"))
-        if is_store(folder):
-            _load(folder / MARKER, _Marker)
-        elif is_occupied:
-            raise InputError(
-                f"{folder}: not a snapshot store, as it has no {MARKER}. "
-                "Give a store, or an empty folder."
-            )
-
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """One writer at a time, so that no change is reported twice or not at all."""
-        from filelock import FileLock, Timeout
-
-        lock = FileLock(self.folder / ".lock")
-        try:
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                tell(f"Waiting for another `snapshot` to finish with {self.folder}.")
-                lock.acquire()
-        except OSError as error:
-            raise CannotEvaluateError(
-                f"{self.folder}: cannot be written: {error.strerror}. Choose another folder."
-            ) from None
-        try:
-            if not is_store(self.folder):
-                # A store may be committed, and git must not touch a body's line ends.
-                write_file(self.folder / ".gitattributes", "bodies/* -text\n")
-                write_file(self.folder / ".gitignore", ".lock\n*.partial\n")
-                _save(self.folder / MARKER, _Marker(FORMAT))
-            for leftover in self.folder.glob("*/.*.partial"):
-                leftover.unlink()
-            yield
-        finally:
-            lock.release()
-
-    def record_path(self, origin: str) -> Path:
-        # The hash tells origins apart; the rest is only for people, so it can be made harmless.
-        readable = re.sub(r"[^a-z0-9.-]+", "_", origin.partition("://")[2]).lstrip(".-")[:80]
-        digest = hashlib.sha256(origin.encode()).hexdigest()[:12]
-        return self.folder / "origins" / f"{readable}-{digest}.json"
-
-    def record(self, origin: str) -> Record:
-        path = self.record_path(origin)
-        record = _load(path, Record) if os.path.lexists(path) else Record(origin=origin)
-        if record.origin != origin:
-            raise DamageError(f"{path}: is the record of another origin. Restore or delete it.")
-        return record
-
-    def save(self, record: Record) -> None:
-        _save(self.record_path(record.origin), record)
-
-    def _body_path(self, sha256: str) -> Path:
-        return self.folder / "bodies" / f"{sha256}.txt"
-
-    def body(self, sha256: str) -> bytes:
-        body = self.intact_body(sha256)
-        if body is None:
-            raise DamageError(
-                f"{self._body_path(sha256)}: is gone, or is not the file that was fetched. "
-                "Run `robotsdiff snapshot`."
-            )
-        return body
-
-    def intact_body(self, sha256: str) -> bytes | None:
-        if sha256 == NO_FILE:
-            # No file means no rules, which is what an empty body says to a parser.
-            return b""
-        try:
-            body = read_bytes(self._body_path(sha256))
-        except InputError:
-            return None
-        return body if hashlib.sha256(body).hexdigest() == sha256 else None
-
-    def keep(self, body: bytes) -> str:
-        sha256 = hashlib.sha256(body).hexdigest()
-        if self.intact_body(sha256) is None:
-            write_file(self._body_path(sha256), body)
-        return sha256
+from robotsdiff.core.model import Skipped
+from robotsdiff.core.text import visible
+from robotsdiff.robots.real_files import RealFile
+from robotsdiff.stores.snapshots import NO_FILE, DamageError, OriginHistory, Store, load
 
 
 def read_store(folder: Path) -> Iterator[RealFile | Skipped]:
@@ -192,7 +14,7 @@ def read_store(folder: Path) -> Iterator[RealFile | Skipped]:
     store = Store(folder)
     for path in sorted(folder.glob("origins/[!.]*.json")):
         try:
-            record = _load(path, Record)
+            record = load(path, OriginHistory)
             name = visible(f"{record.origin}/robots.txt")
             if record.current is None:
                 yield Skipped(name, "never fetched successfully")

@@ -7,12 +7,12 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
-from robotsdiff.errors import InputError
-from robotsdiff.files import decode_text
-from robotsdiff.model import Case, Expectation, Query
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.files import decode_text
+from robotsdiff.core.model import Case, Expectation, Query
+from robotsdiff.core.text import clip
+from robotsdiff.robots.lines import is_utf16
 from robotsdiff.sources.queries import checked_text
-from robotsdiff.syntax import is_utf16
-from robotsdiff.text import clip
 
 # Only what is needed to read the text form. Every string is declared as bytes, because
 # bodies and even explanations are not always UTF-8.

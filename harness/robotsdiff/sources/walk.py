@@ -8,19 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import IO
 
-from robotsdiff import limits
-from robotsdiff.errors import InputError, LimitError
-from robotsdiff.files import read_capped
-from robotsdiff.locations import bundled
-from robotsdiff.model import Case, Query, Skipped
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.files import read_capped
+from robotsdiff.core.locations import bundled
+from robotsdiff.core.model import Case, Query, Skipped
+from robotsdiff.core.text import visible
+from robotsdiff.robots.lines import read_line
+from robotsdiff.robots.real_files import RealFile
 from robotsdiff.sources.archives import container_kind, members
 from robotsdiff.sources.corpus import read_corpus
 from robotsdiff.sources.matrix import read_table
-from robotsdiff.sources.real_files import RealFile
-from robotsdiff.sources.snapshots import is_store, read_store
+from robotsdiff.sources.snapshots import read_store
 from robotsdiff.sources.warc import read_warc
-from robotsdiff.syntax import read_line
-from robotsdiff.text import visible
+from robotsdiff.stores.snapshots import is_store
 
 BUNDLED = "bundled"
 STDIN = "-"

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import IO, Any
 
-from robotsdiff import limits
-from robotsdiff.errors import InputError
-from robotsdiff.extras import require
-from robotsdiff.model import Skipped
-from robotsdiff.sources.real_files import RealFile
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.extras import require
+from robotsdiff.core.model import Skipped
+from robotsdiff.robots.real_files import RealFile
 from robotsdiff.sources.warc_frames import DAMAGED, TOO_LARGE, frames
 
 _TRUNCATED = "truncated"

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO
 
-from robotsdiff import limits
+from robotsdiff.core import limits
 
 DAMAGED = "damaged"
 TOO_LARGE = f"larger than the limit of {limits.BODY_BYTES // limits.MIB} MiB"

@@ -11,10 +11,10 @@ from typing import NoReturn, Self
 
 from msgspec import Struct, structs
 
-from robotsdiff.errors import CannotEvaluateError, InputError
-from robotsdiff.model import Case, Query, Skipped
-from robotsdiff.sources.probes import ProbeOptions
-from robotsdiff.sources.real_files import RealFile, probed_case
+from robotsdiff.core.errors import CannotEvaluateError, InputError
+from robotsdiff.core.model import Case, Query, Skipped
+from robotsdiff.robots.probes import ProbeOptions
+from robotsdiff.robots.real_files import RealFile, probed_case
 from robotsdiff.sources.walk import Item, walk
 
 

@@ -1,1 +1,0 @@
-"""What a run means: tables, changes, baselines, causes and witnesses."""

@@ -1,0 +1,1 @@
+"""Experiments on live parsers, which name the cause of each disagreement."""

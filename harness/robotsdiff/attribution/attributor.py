@@ -1,0 +1,196 @@
+"""Gives each disagreement of a run its cause, and each cause its witnesses."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import islice
+
+from msgspec import structs
+
+from robotsdiff.attribution.causes import CAUSES
+from robotsdiff.attribution.deciding_lines import inferring
+from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
+from robotsdiff.attribution.experiments import Experiment, Pair, conduct, together, try_queries
+from robotsdiff.attribution.file_diagnosis import Disagreement
+from robotsdiff.attribution.rule_index import RuleIndex
+from robotsdiff.attribution.witnesses import Search, Specimen, oddness
+from robotsdiff.core import limits
+from robotsdiff.core.model import UNEXPLAINED, Cause
+from robotsdiff.core.text import counted
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.run_format import Header, Result, Way, Witness
+
+JUDGE = "rfc9309"
+_LARGEST_BODY = 4 * limits.MIB
+_BATCHES_AT_ONCE = 4
+_LINES_PER_RUN = 1000
+_LINES_PER_FILE = 8
+_LARGEST_BODY_FOR_LINES = 50 * limits.KIB
+_SPECIMENS_PER_WAY = 8
+_SPECIMENS_TRIED = 3
+_Rank = tuple[int, int, int, int]
+
+# For a recorded parser that no longer runs: the running ones that may answer as it did.
+StandIns = Callable[[int], Sequence[tuple[str, str]]]
+
+
+class Attribution:
+    def __init__(self, runner: Runner, header: Header, stand_ins: StandIns | None = None) -> None:
+        self._runner = runner
+        self._header = header
+        self._stand_ins = stand_ins
+        self.diagnoser = Diagnoser()
+        self._specimens: dict[Way, list[tuple[_Rank, Specimen]]] = {}
+        # Queries whose own witness is wanted, by position. For a run of one case.
+        self.preferred: Sequence[int] = ()
+        self._attributed = 0
+        self._too_large = 0
+        self._lines_left = _LINES_PER_RUN
+
+    def _pairs(self, pair: int, timeout: float | None) -> list[Pair]:
+        if self._stand_ins:
+            return [Pair(*specs, timeout) for specs in self._stand_ins(pair)]
+        first, second = (self._header.parsers[column].spec for column in self._header.pairs[pair])
+        return [Pair(first, second, timeout)]
+
+    def of_batches(self, batches: Iterator[list[Result]]) -> Iterator[list[Result]]:
+        """Several batches at a time, because each takes dozens of round trips whatever its size."""
+        while several := [
+            result for batch in islice(batches, _BATCHES_AT_ONCE) for result in batch
+        ]:
+            yield self.with_causes(several)
+
+    def with_causes(self, results: list[Result]) -> list[Result]:
+        found = conduct(self._runner, together([self._diagnose(result) for result in results]))
+        results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
+        return self._with_lines(self._judged(results)) if self._header.is_comparison else results
+
+    def _disagreement(self, result: Result, pair: int, position: int) -> Disagreement:
+        first, second = self._header.pairs[pair]
+        split = result.answers[first][position], result.answers[second][position]
+        return Disagreement(result.case.queries[position], split)
+
+    def _diagnose(self, result: Result) -> Experiment[dict[int, dict[int, str]]]:
+        by_pair = {}
+        for pair in range(len(self._header.pairs)):
+            if positions := [position for position, _ in result.differences(self._header, pair)]:
+                by_pair[pair] = {n: self._disagreement(result, pair, n) for n in positions}
+        if not by_pair:
+            return {}
+        if len(result.case.body) > _LARGEST_BODY:
+            self._too_large += 1
+            return {
+                pair: {position: plain_cause(d) or UNEXPLAINED for position, d in found.items()}
+                for pair, found in by_pair.items()
+            }
+        file = RuleIndex(result.case.body, may_sample=result.case.real)
+        causes = yield from together(
+            [self._diagnose_pair(result, file, *item) for item in by_pair.items()]
+        )
+        return dict(zip(by_pair, causes, strict=True))
+
+    def _diagnose_pair(
+        self, result: Result, file: RuleIndex, pair: int, left: dict[int, Disagreement]
+    ) -> Experiment[dict[int, str]]:
+        causes = {position: cause for position, d in left.items() if (cause := plain_cause(d))}
+        for running in self._pairs(pair, result.case.timeout):
+            found = {position: d for position, d in left.items() if position not in causes}
+            if found and self._stand_ins:
+                splits = yield from try_queries(
+                    running, result.case.body, [d.query for d in found.values()]
+                )
+                found = {
+                    n: d
+                    for (n, d), split in zip(found.items(), splits, strict=True)
+                    if split == d.split
+                }
+            named = yield from self.diagnoser.diagnose(running, file, list(found.values()))
+            causes.update(zip(found, named, strict=True))
+        return {position: causes.get(position, UNEXPLAINED) for position in left}
+
+    def _with_lines(self, results: list[Result]) -> list[Result]:
+        """Infer the lines behind the first changes, for the report to mark."""
+        header, running = self._header, {parser.spec for parser in self._runner.parsers}
+        searches = {}
+        for number, result in enumerate(results):
+            changed = result.differing(self._header)
+            changed = changed[: min(self._lines_left, _LINES_PER_FILE)]
+            columns = {column for pair in result.causes for column in header.pairs[pair]}
+            specs = {c: header.specs[c] for c in sorted(columns) if header.specs[c] in running}
+            if changed and specs and len(result.case.body) <= _LARGEST_BODY_FOR_LINES:
+                self._lines_left -= len(changed)
+                searches[number] = inferring(result, specs, changed)
+        found = conduct(self._runner, together(list(searches.values())))
+        with_lines = dict(zip(searches, found, strict=True))
+        return [with_lines.get(number, result) for number, result in enumerate(results)]
+
+    def _judged(self, results: list[Result]) -> list[Result]:
+        """Ask the RFC reference about changed queries that have no expectation."""
+        wanted = {}
+        for number, result in enumerate(results):
+            changed = result.differing(self._header)
+            queries = {position: result.case.queries[position] for position in changed}
+            if open_ones := {
+                n: q for n, q in queries.items() if q.kind == "access" and not q.expectations
+            }:
+                wanted[number] = open_ones
+        if not wanted or not self._runner.can_ask(JUDGE):
+            return results
+        requests = [
+            Request(results[n].case.body, list(queries.values())) for n, queries in wanted.items()
+        ]
+        for number, answers in zip(wanted, self._runner.ask({JUDGE: requests})[JUDGE], strict=True):
+            judged = dict(zip(wanted[number], answers.words(), strict=True))
+            results[number] = structs.replace(results[number], judged=judged)
+        return results
+
+    def consider(self, result: Result) -> None:
+        """Keep the plainest few specimens of each way, for its witness."""
+        case = result.case
+        for pair, causes in result.causes.items():
+            self._attributed += len(causes)
+            best: dict[Way, tuple[_Rank, int]] = {}
+            for position, change in result.differences(self._header, pair):
+                query, way = case.queries[position], (causes[position], pair, change)
+                urgency = 0 if position in self.preferred else 1 if query.own else 2
+                ranked = (urgency, len(case.body) // 2000, len(query.url), len(case.body)), position
+                if way not in best or ranked < best[way]:
+                    best[way] = ranked
+            for way, (rank, position) in best.items():
+                kept = self._specimens.setdefault(way, [])
+                if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
+                    found = self._disagreement(result, pair, position)
+                    kept.append((rank, Specimen(case.id, case.body, found, case.timeout)))
+                    kept.sort(key=lambda entry: entry[0])
+                    del kept[_SPECIMENS_PER_WAY:]
+
+    def _witness(self, way: Way) -> Experiment[Witness | None]:
+        cause, pair, change = way
+        usable = [entry for entry in self._specimens[way] if len(entry[1].body) <= _LARGEST_BODY]
+        usable.sort(key=lambda entry: (entry[0][:2], oddness(entry[1])))
+        for _, specimen in usable[:_SPECIMENS_TRIED]:
+            for running in self._pairs(pair, specimen.timeout):
+                if found := (yield from Search(running, cause, specimen).witness()):
+                    body, query, split = found
+                    outcomes = dict(zip(running[:2], split, strict=True))
+                    return Witness(cause, pair, change, body, query, outcomes, specimen.source)
+        return None
+
+    def witnesses(self, leave_out: Container[Way] = ()) -> tuple[Witness, ...]:
+        searches = [self._witness(way) for way in sorted(self._specimens) if way not in leave_out]
+        return tuple(filter(None, conduct(self._runner, together(searches))))
+
+    def causes(self) -> dict[str, Cause]:
+        return {cause: CAUSES[cause] for cause, _, _ in sorted(self._specimens)}
+
+    def notes(self) -> Iterator[str]:
+        if self.diagnoser.untried:
+            yield (
+                f"Attribution sampled: {self.diagnoser.untried:,} of "
+                f"{counted(self._attributed, 'disagreement')} took the cause of a tested one "
+                "like them."
+            )
+        if self._too_large:
+            yield (
+                f"{counted(self._too_large, 'body', 'bodies')} of over "
+                f"{_LARGEST_BODY // limits.MIB} MiB were not searched for causes."
+            )

@@ -1,0 +1,104 @@
+"""The line behind a verdict, for parsers that do not tell: found by taking rules away."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec import structs
+
+from robotsdiff.attribution.experiments import Experiment, Pair, conduct, together, try_query
+from robotsdiff.attribution.repairs.lines import HARMLESS_RULE
+from robotsdiff.core.model import VERDICTS, Query
+from robotsdiff.robots.lines import Reading
+from robotsdiff.robots.patterns import NearRules, path_of
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.run_format import Result
+
+
+def _near_positions(reading: Reading, rules: NearRules, url: str) -> list[int]:
+    """The rules, in any group, that some parser might apply to the URL. Empty ones count."""
+    near = {(rule.key, rule.value) for rule in rules.near(path_of(url))}
+    return [
+        position
+        for position, line in enumerate(reading.lines)
+        if line.is_rule and (not line.value or (line.key, line.value) in near)
+    ]
+
+
+def _without_rules(reading: Reading, removed: Collection[int]) -> bytes:
+    """A run of removed rules leaves one harmless rule, so that groups keep their bounds."""
+    raws: list[bytes] = []
+    for position, line in enumerate(reading.lines):
+        if position not in removed:
+            raws.append(line.raw)
+        elif position - 1 not in removed:
+            raws.append(HARMLESS_RULE.raw)
+    return b"".join(raws)
+
+
+def _infer_line(
+    spec: str, reading: Reading, near: list[int], query: Query, verdict: str, timeout: float | None
+) -> Experiment[int]:
+    """The line's number, or 0 if the verdict stands without any rule."""
+
+    def stands_without(removed: set[int]) -> Experiment[bool]:
+        answer, _ = yield from try_query(
+            Pair(spec, spec, timeout), _without_rules(reading, removed), query
+        )
+        return answer == verdict
+
+    lines = reading.lines
+    far = {position for position, line in enumerate(lines) if line.is_rule}.difference(near)
+    # Without the far rules a large file is small, and quick to try again.
+    gone = far if far and (yield from stands_without(far)) else set()
+    suspects = sorted(
+        (
+            n
+            for n in {*near, *far} - gone
+            if (lines[n].key if lines[n].value else "allow") == verdict
+        ),
+        key=lambda position: (position not in far, len(lines[position].value), -position),
+    )
+    if not suspects or (yield from stands_without(gone.union(suspects))):
+        return 0
+    # Take them away from the weakest up: the one whose loss turns the verdict decided it.
+    low, high = 0, len(suspects)
+    while high - low > 1:
+        middle = (low + high) // 2
+        if (yield from stands_without(gone.union(suspects[:middle]))):
+            low = middle
+        else:
+            high = middle
+    return suspects[low] + 1
+
+
+def inferring(
+    result: Result, specs: Mapping[int, str], positions: Sequence[int]
+) -> Experiment[Result]:
+    """The result with the lines behind these queries' verdicts, for these columns."""
+    case, reading = result.case, Reading(result.case.body)
+    rules = NearRules([line for line in reading.lines if line.is_rule])
+    near = {
+        position: _near_positions(reading, rules, case.queries[position].url)
+        for position in positions
+    }
+    searches = {
+        (column, position): _infer_line(
+            spec, reading, near[position], case.queries[position], verdict, case.timeout
+        )
+        for column, spec in specs.items()
+        for position in positions
+        if (verdict := result.answers[column][position]) in VERDICTS
+        and position not in result.answers[column].lines
+    }
+    found = dict(zip(searches, (yield from together(list(searches.values()))), strict=True))
+    answers = (
+        structs.replace(
+            told, inferred_lines={n: line for (c, n), line in found.items() if c == column}
+        )
+        for column, told in enumerate(result.answers)
+    )
+    return structs.replace(result, answers=tuple(answers))
+
+
+def with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]) -> Result:
+    specs = {column: parser.spec for column, parser in enumerate(runner.parsers)}
+    return conduct(runner, inferring(result, specs, positions))

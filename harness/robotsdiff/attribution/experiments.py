@@ -1,0 +1,90 @@
+"""Experiments: generators that yield trials and are sent the outcomes.
+
+Each reads as plain sequential code, while many of them share every round trip to the parsers.
+"""
+
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from typing import NamedTuple, TypeVar
+
+from robotsdiff.core.model import Query
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.runner import Runner
+
+Finding = TypeVar("Finding")
+# What the two parsers answered, the reference's answer first.
+Split = tuple[str, str]
+
+
+class Pair(NamedTuple):
+    """Two running parsers, by spec."""
+
+    reference: str
+    parser: str
+    timeout: float | None = None
+
+
+class Trial(NamedTuple):
+    pair: Pair
+    body: bytes
+    queries: Sequence[Query]
+
+
+Experiment = Generator[list[Trial], list[list[Split]], Finding]
+
+
+def try_queries(pair: Pair, body: bytes, queries: Sequence[Query]) -> Experiment[list[Split]]:
+    return (yield [Trial(pair, body, queries)])[0]
+
+
+def try_query(pair: Pair, body: bytes, query: Query) -> Experiment[Split]:
+    return (yield [Trial(pair, body, [query])])[0][0]
+
+
+def together(experiments: Sequence[Experiment[Finding]]) -> Experiment[list[Finding]]:
+    findings: dict[int, Finding] = {}
+    replies: dict[int, list[list[Split]] | None] = dict.fromkeys(range(len(experiments)))
+    while True:
+        asked: dict[int, list[Trial]] = {}
+        for number, reply in replies.items():
+            experiment = experiments[number]
+            try:
+                asked[number] = next(experiment) if reply is None else experiment.send(reply)
+            except StopIteration as stop:
+                findings[number] = stop.value
+        if not asked:
+            return [findings[number] for number in range(len(experiments))]
+        outcomes = iter((yield [trial for trials in asked.values() for trial in trials]))
+        replies = {number: [next(outcomes) for _ in trials] for number, trials in asked.items()}
+
+
+def conduct(runner: Runner, experiment: Experiment[Finding]) -> Finding:
+    try:
+        trials = next(experiment)
+        while True:
+            trials = experiment.send(_run(runner, trials))
+    except StopIteration as stop:
+        finding: Finding = stop.value
+        return finding
+
+
+def _run(runner: Runner, trials: list[Trial]) -> list[list[Split]]:
+    # A parser reads each body once, however many trials share it.
+    wanted: dict[str, dict[tuple[bytes, float | None], dict[Query, int]]] = defaultdict(dict)
+    places = []
+    for pair, body, queries in trials:
+        for spec in pair[:2]:
+            known = wanted[spec].setdefault((body, pair.timeout), {})
+            places.append([known.setdefault(query, len(known)) for query in queries])
+    replies = runner.ask(
+        {
+            spec: [Request(body, list(known), timeout) for (body, timeout), known in bodies.items()]
+            for spec, bodies in wanted.items()
+        }
+    )
+    answers = {spec: dict(zip(wanted[spec], replies[spec], strict=True)) for spec in wanted}
+    splits = []
+    for (pair, body, _), firsts, seconds in zip(trials, places[::2], places[1::2], strict=True):
+        first, second = (answers[spec][body, pair.timeout] for spec in pair[:2])
+        splits.append([(first[a], second[b]) for a, b in zip(firsts, seconds, strict=True)])
+    return splits

@@ -1,0 +1,204 @@
+"""Repairs of one rule and one path: each rewrites one feature out of both, and no other."""
+
+import re
+from collections.abc import Callable, Iterator
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from robotsdiff.robots.lines import ORIGIN
+from robotsdiff.robots.patterns import match_end, matches
+
+Match = tuple[bytes, bytes]
+Repair = Callable[[bytes, bytes], Match]
+
+_LONG = 1000
+_ESCAPE = re.compile(rb"%[0-9A-Fa-f]{2}")
+_UNRESERVED = re.compile(rb"[A-Za-z0-9._~-]")
+_RESERVED = re.compile(rb"[/:?@!&'()+,;=]")
+_UNSAFE = rb'[\x00-\x1f"<>\[\\\]^`{|}\x7f]'
+
+
+def _encode(characters: bytes, text: bytes) -> bytes:
+    return re.sub(characters, lambda raw: quote_from_bytes(raw[0], "").encode(), text)
+
+
+def _encode_in_rule(characters: bytes) -> Repair:
+    return lambda pattern, path: (_encode(characters, pattern), path)
+
+
+def _in_both(feature: bytes, replacement: bytes | Callable[[re.Match[bytes]], bytes]) -> Repair:
+    compiled = re.compile(feature)
+    return lambda pattern, path: (
+        compiled.sub(replacement, pattern),
+        compiled.sub(replacement, path),
+    )
+
+
+def _letters_for(text: re.Match[bytes]) -> bytes:
+    """Distinct letters for each character, so that what differed still differs."""
+    byte = unquote_to_bytes(text[0])[0]
+    return bytes([ord("z"), ord("a") + byte // 16, ord("a") + byte % 16])
+
+
+def _decoded_if_unreserved(escape: re.Match[bytes]) -> bytes:
+    char = unquote_to_bytes(escape[0])
+    return char if _UNRESERVED.fullmatch(char) else escape[0]
+
+
+def _same_spelling_of_reserved(pattern: bytes, path: bytes) -> Match:
+    if matches(pattern, path):
+        return pattern, path
+    for escape in {*_ESCAPE.findall(pattern + b" " + path)}:
+        char = unquote_to_bytes(escape)
+        if _RESERVED.fullmatch(char):
+            pattern, path = pattern.replace(escape, char), path.replace(escape, char)
+        elif char in (b"*", b"$") and escape in pattern:
+            path = path.replace(char, escape)
+    return pattern, path
+
+
+def _shortened(pattern: bytes, path: bytes) -> Match:
+    if max(len(pattern), len(path)) < _LONG:
+        return pattern, path
+    return _in_both(rb"([A-Za-z0-9/]{16})[A-Za-z0-9/]{64,}([A-Za-z0-9/]{16})", rb"\1\2")(
+        pattern, path
+    )
+
+
+def _lower_case(pattern: bytes, path: bytes) -> Match:
+    return _in_both(rb"%[0-9A-Fa-f]{2}|([A-Z])", lambda m: m[0].lower() if m[1] else m[0])(
+        pattern, path
+    )
+
+
+def _without_empty_query(pattern: bytes, path: bytes) -> Match:
+    if re.search(rb"\?\**\$?$", pattern) and not matches(pattern, path):
+        return re.sub(rb"\?(\**\$?)$", rb"?q\1", pattern), path + b"q" * path.endswith(b"?")
+    if path.endswith(b"?"):
+        return re.sub(rb"\?\$$", b"?q$", pattern), path + b"q"
+    if pattern.endswith(b"?") and (end := match_end(pattern, path)):
+        return pattern + b"q", path[:end] + b"q" + path[end:]
+    return pattern, path
+
+
+def _without_inner_dollar(pattern: bytes, path: bytes) -> Match:
+    return re.sub(rb"\$(?=.)", b"zce", pattern), path.replace(b"$", b"zce")
+
+
+def _without_trailing_slash(pattern: bytes, path: bytes) -> Match:
+    if len(pattern) > 1 and pattern.endswith(b"/") and not matches(pattern, path):
+        return pattern[:-1] + b"zcp", path
+    return pattern, path
+
+
+def _without_anchor(pattern: bytes, path: bytes) -> Match:
+    if not pattern.endswith(b"$"):
+        return pattern, path
+    return pattern[:-1] + (b"" if matches(pattern, path) else b"zce"), path
+
+
+def _without_wildcards(pattern: bytes, path: bytes) -> Match:
+    end = match_end(pattern, path)
+    return path[:end] if end else pattern.replace(b"*", b"zck"), path.replace(b"*", b"zck")
+
+
+def _without_idle_wildcards(pattern: bytes, path: bytes) -> Match:
+    literal = pattern.replace(b"*", b"")
+    return (
+        (literal, path) if literal.startswith(b"/") and matches(literal, path) else (pattern, path)
+    )
+
+
+def _without_slashes_around_nothing(pattern: bytes, path: bytes) -> Match:
+    """`/*/` against `//`: the slashes are parted, and the wildcard still matches nothing."""
+    if b"/*/" in pattern and b"//" in path and matches(pattern.replace(b"*", b""), path):
+        return pattern.replace(b"/*/", b"/*q/"), re.sub(rb"/(?=/)", b"/q", path)
+    return pattern, path
+
+
+def _from_where_it_matches(pattern: bytes, path: bytes) -> Match:
+    start = path.find(pattern.removesuffix(b"$").partition(b"*")[0], 1)
+    if (
+        start > 0
+        and pattern.startswith(b"/")
+        and not matches(pattern, path)
+        and matches(pattern, path[start:])
+    ):
+        return (pattern, path[start:]) if path[:start].strip(b"/") else (pattern, path)
+    return pattern, path
+
+
+def _without_query_after_anchor(pattern: bytes, path: bytes) -> Match:
+    before, _, query = path.partition(b"?")
+    if query and pattern.endswith(b"$") and matches(pattern, before) and not matches(pattern, path):
+        return pattern, before + b"q"
+    return pattern, path
+
+
+def _whole_path(pattern: bytes, path: bytes) -> Match:
+    return (path, path) if matches(pattern, path) else (pattern, b"/zzz")
+
+
+# A repair that would also hide another feature comes after that feature's own.
+_REPAIRS: list[tuple[str, Repair]] = [
+    (
+        "robots-txt-itself",
+        lambda rule, path: (
+            _in_both(rb"robots", b"robotz")(rule, path)
+            if path.startswith(b"/robots.txt")
+            else (rule, path)
+        ),
+    ),
+    ("long-line", _shortened),
+    (
+        "full-url-rule",
+        lambda rule, path: (ORIGIN.sub(b"", rule, 1) or b"/" if ORIGIN.match(rule) else rule, path),
+    ),
+    (
+        "no-leading-slash",
+        lambda rule, path: (rule if rule.startswith((b"/", b"*")) else b"/" + rule, path),
+    ),
+    (
+        "leading-wildcard",
+        lambda rule, path: (b"/" + rule, b"/x" + path) if rule.startswith(b"*") else (rule, path),
+    ),
+    ("double-slash", _without_slashes_around_nothing),
+    ("wildcard", _without_idle_wildcards),
+    ("match-start", _from_where_it_matches),
+    ("query-after-anchor", _without_query_after_anchor),
+    ("unencoded-url", lambda rule, path: (rule, _encode(rb"[ \x80-\xff]|" + _UNSAFE, path))),
+    ("space-in-rule", _encode_in_rule(rb"[ \t]")),
+    ("non-ascii-rule", _encode_in_rule(rb"[\x80-\xff]")),
+    ("unsafe-character", _encode_in_rule(_UNSAFE)),
+    ("escape-case", _in_both(_ESCAPE.pattern, lambda escape: escape[0].upper())),
+    ("encoded-unreserved", _in_both(_ESCAPE.pattern, _decoded_if_unreserved)),
+    ("path-case", _lower_case),
+    ("equals-sign", _in_both(rb"=", b"zdn")),
+    ("encoded-reserved", _same_spelling_of_reserved),
+    ("percent-escape", _in_both(rb"%[0-9A-F]{2}|%", _letters_for)),
+    ("double-slash", _in_both(rb"/(?=/)", b"/zcp")),
+    ("dot-segment", _in_both(rb"(?<=/)\.\.?(?=/|\$?$)", lambda dots: b"zco" * len(dots[0]))),
+    ("dollar-inside", _without_inner_dollar),
+    ("semicolon", _in_both(rb";", _letters_for)),
+    ("empty-query", _without_empty_query),
+    ("question-mark", _in_both(rb"\?", _letters_for)),
+    ("punctuation", _in_both(rb"[^A-Za-z0-9/*$]", _letters_for)),
+    ("trailing-slash", _without_trailing_slash),
+    ("end-anchor", _without_anchor),
+    ("wildcard", _without_wildcards),
+    ("prefix-match", _whole_path),
+]
+
+
+def match_repairs(pattern: bytes, path: bytes) -> Iterator[tuple[str, bytes, bytes]]:
+    """Each repair that changes something, applied on top of those before it."""
+    for cause, repair in _REPAIRS:
+        if cause == "equals-sign" and b"%3D" in pattern + path and not matches(pattern, path):
+            # `=` against `%3D` is a matter of encoding, which replacing one of them would hide.
+            continue
+        repaired = repair(pattern, path)
+        breaks_the_match = (
+            repaired != (pattern, path) and matches(pattern, path) and not matches(*repaired)
+        )
+        if repaired != (pattern, path) and not breaks_the_match:
+            pattern, path = repaired
+            yield cause, pattern, path

@@ -1,0 +1,120 @@
+"""Shrinks a disagreement to a witness that has the same cause, and runs it once more."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
+from robotsdiff.attribution.experiments import Experiment, Pair, Split, try_query
+from robotsdiff.attribution.file_diagnosis import Disagreement
+from robotsdiff.attribution.rule_diagnosis import plain_body
+from robotsdiff.attribution.rule_index import RuleIndex
+from robotsdiff.attribution.shrinking import shrink
+from robotsdiff.core.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, Outcome, Query
+from robotsdiff.robots.lines import read_line
+
+_TRIES = 200
+_TRIES_IF_IT_CRASHES = 12
+# Each try parses the body again, so a huge one gets fewer.
+_BYTES_TO_PARSE = 3_000_000
+
+Holds = Callable[[bytes, Query], Experiment[bool]]
+
+
+class Specimen(NamedTuple):
+    """A disagreement as it was found."""
+
+    source: str
+    body: bytes
+    disagreement: Disagreement
+    timeout: float | None
+
+
+def oddness(specimen: Specimen) -> tuple[int, ...]:
+    """Lower for one that will shrink to something a person might have written."""
+    if len(specimen.body) > _BYTES_TO_PARSE // 100:
+        return (len(specimen.body),)
+    patterns = [
+        pattern for _, pattern in RuleIndex(specimen.body).core(specimen.disagreement.query)[0]
+    ]
+    marks = sum(
+        len(re.findall(rb"[^A-Za-z/]", pattern)) + 3 * (pattern[:1] != b"/") for pattern in patterns
+    )
+    return len(patterns), marks, sum(map(len, patterns))
+
+
+class Search:
+    """One specimen's way to its witness."""
+
+    def __init__(self, pair: Pair, cause: str, specimen: Specimen) -> None:
+        self._pair, self._cause, self._specimen = pair, cause, specimen
+        self._split = specimen.disagreement.split
+        self._parsed = 0
+
+    def witness(self) -> Experiment[tuple[bytes, Query, Split] | None]:
+        """None if the disagreement does not happen again."""
+        body, asked = self._specimen.body, self._specimen.disagreement.query
+        query = Query(asked.agent, asked.url, asked.kind)
+        core = plain_body(RuleIndex(body).core(query)[0])
+        if Outcome.TIMEOUT in self._split or Outcome.CRASH in self._split:
+            # Every try that succeeds costs a restart, so the likeliest witness is tried first.
+            if len(core) <= len(body) and (yield from self._splits(core, query)):
+                return core, query, self._split
+        elif query.kind == "access":
+            plain_query = Query(DEFAULT_AGENT, query.url)
+            if (yield from self._shows_cause(core, plain_query)):
+                body, query = core, plain_query
+        if Outcome.TIMEOUT not in self._split:
+            body = yield from self._shrunk(body, query)
+        split = yield from try_query(self._pair, body, query)
+        return (body, query, split) if self._is_alike(split, query) else None
+
+    def _shrunk(self, body: bytes, query: Query) -> Experiment[bytes]:
+        smallest = yield from self._fewest_lines(body, query, self._splits)
+        if not (yield from self._has_cause(smallest, query)):
+            smallest = yield from self._fewest_lines(body, query, self._shows_cause)
+        tidy = b"".join(line.rstrip() + b"\n" for line in smallest.splitlines())
+        return (
+            tidy if tidy != smallest and (yield from self._shows_cause(tidy, query)) else smallest
+        )
+
+    def _is_alike(self, split: Split, query: Query) -> bool:
+        if query.kind == "access" or not FAULTS.isdisjoint(self._split):
+            return split == self._split
+        # Lists of sitemaps change as lines go, so for values any difference will do.
+        return split[0] != split[1] and FAULTS.isdisjoint(split)
+
+    def _splits(self, body: bytes, query: Query) -> Experiment[bool]:
+        return self._is_alike((yield from try_query(self._pair, body, query)), query)
+
+    def _has_cause(self, body: bytes, query: Query) -> Experiment[bool]:
+        if self._cause == UNEXPLAINED or plain_cause(self._specimen.disagreement):
+            return True
+        found = yield from Diagnoser().diagnose(
+            self._pair, RuleIndex(body), [Disagreement(query, self._split)]
+        )
+        return found == [self._cause]
+
+    def _shows_cause(self, body: bytes, query: Query) -> Experiment[bool]:
+        return (yield from self._splits(body, query)) and (yield from self._has_cause(body, query))
+
+    def _fewest_lines(self, body: bytes, query: Query, holds: Holds) -> Experiment[bytes]:
+        lines = body.splitlines(keepends=True)
+        was_grouped = not _starts_with_rule(lines)
+
+        def holds_for(kept: list[bytes]) -> Experiment[bool]:
+            # A rule left without its User-agent line would be a second thing to explain.
+            if self._parsed > _BYTES_TO_PARSE or (was_grouped and _starts_with_rule(kept)):
+                return False
+            candidate = b"".join(kept)
+            self._parsed += len(candidate)
+            return (yield from holds(candidate, query))
+
+        tries = _TRIES_IF_IT_CRASHES if Outcome.CRASH in self._split else _TRIES
+        return b"".join((yield from shrink(lines, holds_for, tries)))
+
+
+def _starts_with_rule(raws: list[bytes]) -> bool:
+    lines = (line for line in map(read_line, raws) if line.is_rule or line.key == "user-agent")
+    first = next(lines, None)
+    return first is not None and first.is_rule

@@ -1,0 +1,1 @@
+"""What each command does, from its inputs to a Status. No option is parsed here."""

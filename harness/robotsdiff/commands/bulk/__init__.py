@@ -1,0 +1,1 @@
+"""Runs too large for one sitting: shards, here or on a Dask cluster."""

@@ -1,0 +1,36 @@
+"""A witness as a case in the user's own corpus."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from robotsdiff.core.model import Case, Cause, Expectation
+from robotsdiff.core.progress import tell
+from robotsdiff.core.text import some_of
+from robotsdiff.sources.corpus import append_cases
+from robotsdiff.stores.run_format import Witness
+
+
+def witness_case(witness: Witness, cause: Cause, expected: str | None = None) -> Case:
+    """Its id comes from its content, so that saving it twice adds nothing."""
+    query, family = witness.query, cause.family or "robustness"
+    digest = hashlib.sha256(repr((witness.body, query.agent, query.subject)).encode()).hexdigest()
+    expectations = (Expectation("policy", expected),) if expected else ()
+    return Case(
+        id=f"{family}/{witness.cause}-{digest[:6]}",
+        source=witness.source,
+        body=witness.body,
+        queries=(structs.replace(query, expectations=expectations),),
+        family=family,
+        why=cause.sentence,
+    )
+
+
+def save(cases: Sequence[Case], path: Path) -> None:
+    added = append_cases(path, cases)
+    if added:
+        tell(f"Saved {some_of(case.id for case in added)} to {path}.")
+    if kept := [case.id for case in cases if case not in added]:
+        tell(f"{path} already has {some_of(kept)}; its expectation was left as it is.")

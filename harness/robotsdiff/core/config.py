@@ -1,0 +1,115 @@
+"""The user's configuration: robotsdiff.toml, or [tool.robotsdiff] in pyproject.toml."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, structs
+
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.files import check_format, parse_toml, read_text
+from robotsdiff.core.model import ScoreBy
+from robotsdiff.core.toml_tables import to_struct
+
+FORMAT = 1
+FILE_NAME = "robotsdiff.toml"
+
+
+class UserParser(Struct, frozen=True):
+    callable: str | None = None
+    python: str | None = None
+    body: Literal["text", "bytes"] = "text"
+    command: Annotated[list[str], Meta(min_length=1)] | None = None
+    image: str | None = None
+    default: bool = True
+
+
+class Settings(Struct, frozen=True):
+    format: Any = FORMAT
+    default_parsers: list[str] = []
+    gate_parsers: list[str] = []
+    policy_parsers: list[str] = []
+    sources: list[str] = []
+    corpus: str = "robotsdiff-corpus.toml"
+    agents: list[str] = []
+    urls: str | None = None
+    score_by: ScoreBy = "rfc9309"
+    reports: str = "reports"
+    timeout: Annotated[float, Meta(gt=0, le=3600)] = limits.SECONDS_PER_QUERY
+    parsers: dict[str, Any] = {}
+
+
+class Config(Struct, frozen=True):
+    # Paths in the configuration are relative to this folder.
+    root: Path
+    settings: Settings = Settings()
+    user_parsers: dict[str, UserParser] = {}
+    file: Path | None = None
+
+    def path(self, written: str) -> Path:
+        """A configured path, as seen from the current folder."""
+        return Path(os.path.relpath(self.root / os.path.expanduser(written)))
+
+    def report_path(self, name: str) -> Path:
+        return self.path(self.settings.reports) / name
+
+
+def load_config(file: Path | None = None) -> Config:
+    """Read `file`, or the nearest configuration up to the top of the repository."""
+    if file is not None:
+        table = _table_in(file)
+        if table is None:
+            raise InputError(f"{file}: has no [tool.robotsdiff] table. Add one.")
+        return _read(file, table)
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        for name in (FILE_NAME, "pyproject.toml"):
+            found = Path(os.path.relpath(folder / name))
+            if found.is_file() and (table := _table_in(found)) is not None:
+                return _read(found, table)
+        if (folder / ".git").exists():
+            break
+    return Config(root=here)
+
+
+def _table_in(file: Path) -> object | None:
+    text = read_text(file)
+    if file.name != "pyproject.toml":
+        return parse_toml(text, str(file))
+    if "robotsdiff" not in text:
+        return None
+    tools = parse_toml(text, str(file)).get("tool")
+    return tools.get("robotsdiff") if isinstance(tools, dict) else None
+
+
+def _read(file: Path, table: object) -> Config:
+    if isinstance(table, dict):
+        # Before the keys, so that a newer format is not reported as a misspelling.
+        check_format(table.get("format", FORMAT), FORMAT, str(file))
+        if isinstance(table.get("parsers"), list):
+            raise InputError(
+                f"{file}: `parsers` holds your own parsers, as [parsers.NAME] tables. "
+                "List specs under `default-parsers`."
+            )
+    settings = to_struct(table, Settings, str(file))
+    user_parsers = {
+        name.lower(): _read_parser(name, entry, f"{file}: [parsers.{name}]")
+        for name, entry in settings.parsers.items()
+    }
+    settings = structs.replace(settings, parsers={})
+    return Config(file.absolute().parent, settings, user_parsers, file)
+
+
+def _read_parser(name: str, table: object, place: str) -> UserParser:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+        raise InputError(f"{place}: a name holds only letters, digits, `.`, `_` and `-`.")
+    parser = to_struct(table, UserParser, place)
+    kinds = [kind for kind in (parser.callable, parser.command, parser.image) if kind]
+    # An image may come with the command to run in it.
+    if len(kinds) != 1 and not (parser.image and not parser.callable):
+        raise InputError(f"{place}: give one of `callable`, `command` and `image`.")
+    if parser.callable and ":" not in parser.callable:
+        raise InputError(f'{place}: write `callable` as "module:name" or "file.py:name".')
+    return parser

@@ -1,0 +1,13 @@
+"""Optional dependencies."""
+
+from importlib.util import find_spec
+
+from robotsdiff.core.errors import CannotEvaluateError
+
+
+def require(module: str, extra: str, purpose: str) -> None:
+    if find_spec(module) is None:
+        raise CannotEvaluateError(
+            f"{purpose} needs {module}. Install robotsdiff with its `{extra}` extra: "
+            f'in a clone, pip install ".[{extra}]".'
+        )

@@ -1,0 +1,242 @@
+"""Cases, queries and what parsers answered. Frozen records only: no I/O, no parsing."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+FAMILIES = (
+    "group-selection",
+    "group-structure",
+    "agent-matching",
+    "precedence",
+    "empty-values",
+    "wildcards",
+    "end-anchor",
+    "query-strings",
+    "percent-encoding",
+    "path-forms",
+    "encoding",
+    "line-syntax",
+    "size-limits",
+    "crawl-delay",
+    "sitemaps",
+    "robustness",
+)
+
+DEFAULT_AGENT = "examplebot"
+DEFAULT_ORIGIN = "https://example.com"
+
+Kind = Literal["access", "crawl-delay", "sitemaps"]
+Authority = Literal["rfc9309", "google", "policy"]
+ScoreBy = Literal["rfc9309", "google"]
+Value = float | str | list[str] | None
+
+
+class Outcome(StrEnum):
+    ALLOW = "allow"
+    DISALLOW = "disallow"
+    ERROR = "error"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    UNSUPPORTED = "unsupported"
+
+
+VERDICTS = frozenset({"allow", "disallow"})
+FAULTS = frozenset({"error", "crash", "timeout"})
+NON_ANSWERS = FAULTS | {"unsupported"}
+NOT_RECORDED = "not recorded"
+# Answers that say nothing about the query, so that they neither agree nor disagree.
+SILENT = frozenset({"unsupported", NOT_RECORDED})
+
+# Outcomes are kept as one letter per query, so that large runs hold no object per answer.
+VALUE_CODE = "V"
+CODE_OF = {outcome.value: outcome.name[0] for outcome in Outcome} | {NOT_RECORDED: "-"}
+WORD_OF = {code: word for word, code in CODE_OF.items()}
+
+
+class Expectation(Struct, frozen=True, omit_defaults=True):
+    """What one authority says. An `answer` of None means that it leaves the query unspecified."""
+
+    authority: Authority
+    answer: str | None
+    section: str = ""
+    level: str = ""
+
+    def citation(self) -> str:
+        if self.answer is None:
+            return "unspecified"
+        if self.authority == "rfc9309":
+            return f"RFC 9309 §{self.section} {self.level}".strip()
+        if self.authority == "google":
+            return f"Google's test suite, {self.level}" if self.level else "Google's documentation"
+        return "own policy"
+
+
+class Query(Struct, frozen=True, omit_defaults=True, gc=False):
+    agent: str = ""
+    url: str = ""
+    kind: Kind = "access"
+    why: str = ""
+    expectations: tuple[Expectation, ...] = ()
+    # The user asked for this agent or URL, so it comes first in all output.
+    own: bool = False
+
+    def expectation(self, score_by: ScoreBy) -> Expectation | None:
+        """The user's policy, else the chosen authority's entry, else whichever there is."""
+        for authority in ("policy", score_by):
+            for expectation in self.expectations:
+                if expectation.authority == authority:
+                    return expectation
+        return self.expectations[0] if self.expectations else None
+
+    def expected(self, score_by: ScoreBy) -> str | None:
+        expectation = self.expectation(score_by) if self.expectations else None
+        return expectation.answer if expectation else None
+
+    @property
+    def subject(self) -> str:
+        return self.url if self.kind == "access" else self.kind
+
+
+class Case(Struct, frozen=True, omit_defaults=True):
+    id: str
+    source: str
+    body: bytes
+    queries: tuple[Query, ...]
+    # Real files have no family: their rows enter the tables through their cause.
+    family: str | None = None
+    why: str = ""
+    timeout: float | None = None
+    # A real file, whose queries are probes. Its id is its source.
+    real: bool = False
+    # Other files with the same bytes, which this case answers for.
+    copies: tuple[str, ...] = ()
+    oddities: tuple[str, ...] = ()
+    capped: bool = False
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (self.source, *self.copies)
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return (self.id, *self.copies)
+
+    def body_hash(self) -> str:
+        return hashlib.sha256(self.body).hexdigest()[:8]
+
+
+class Answers(Struct, frozen=True, omit_defaults=True):
+    """One parser's answers to one case. The mappings are keyed by the query's position."""
+
+    codes: str
+    values: dict[int, str] = {}
+    lines: dict[int, int] = {}
+    groups: dict[int, str] = {}
+    details: dict[int, str] = {}
+    # Deciding lines that the parser did not tell, found by removing lines.
+    inferred_lines: dict[int, int] = {}
+
+    def __getitem__(self, position: int) -> str:
+        """An outcome, or the text of a crawl delay or a list of sitemaps."""
+        code = self.codes[position]
+        return self.values[position] if code == VALUE_CODE else WORD_OF[code]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def deciding_line(self, position: int) -> int | None:
+        """As told or else as inferred: 0 where no rule decides, and None where it is not known."""
+        return self.lines.get(position, self.inferred_lines.get(position))
+
+    def words(self) -> list[str]:
+        return [self[position] for position in range(len(self.codes))]
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "Answers":
+        listed = list(words)
+        return cls(
+            "".join(CODE_OF.get(word, VALUE_CODE) for word in listed),
+            {position: word for position, word in enumerate(listed) if word not in CODE_OF},
+        )
+
+
+class ParserInfo(Struct, frozen=True):
+    """What a worker said of itself, under the spec that the user typed."""
+
+    spec: str
+    version: str
+    runtime: str
+    name: str = ""
+    decoding: str = ""
+    capabilities: tuple[str, ...] = ()
+    image: str = ""
+    note: str = ""
+
+
+class MissingParser(Struct, frozen=True):
+    spec: str
+    reason: str
+    fix: str
+
+
+class Skipped(Struct, frozen=True):
+    """Input that was not evaluated."""
+
+    source: str
+    reason: str
+    count: int = 1
+    # A file of cases that could not be read. The rest runs, but the command cannot pass.
+    malformed: bool = False
+    # Left out on purpose, such as a hidden file. Anything else is a hole in a gate.
+    intended: bool = False
+
+
+class Cause(Struct, frozen=True):
+    """The feature that makes two parsers differ."""
+
+    family: str | None
+    sentence: str
+    section: str = ""
+    rfc_says: str = ""
+
+
+UNEXPLAINED = "unexplained"
+
+
+def value_text(value: Value) -> str:
+    """The form in which a crawl delay or a list of sitemaps is stored and compared.
+
+    Delays keep six digits, which is what a float32 holds. Sitemaps are a set.
+    """
+    if value is None or value == []:
+        return "none"
+    if isinstance(value, list):
+        return json.dumps(sorted(set(value)), ensure_ascii=False)
+    return f"{float(value):.6g}"
+
+
+Change = Literal["opened", "closed", "fault", "mended", "value"]
+CHANGES: tuple[Change, ...] = ("opened", "closed", "fault", "mended", "value")
+
+
+def change_between(old: str, new: str) -> Change | None:
+    """How `new` departs from `old`. A fault is never read as a verdict."""
+    if old == new or NOT_RECORDED in (old, new):
+        return None
+    if new in FAULTS:
+        return "fault"
+    if old in FAULTS:
+        return "mended"
+    if old in VERDICTS and new in VERDICTS:
+        return "opened" if new == Outcome.ALLOW else "closed"
+    return "fault" if old in VERDICTS else "value"
+
+
+def splits(answers: Iterable[str]) -> bool:
+    """Whether two of the parsers that say anything say different things."""
+    return len(set(answers) - SILENT) > 1

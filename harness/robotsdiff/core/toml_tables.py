@@ -1,0 +1,56 @@
+"""Turning a TOML table that a person wrote into a typed record, or into a clear error."""
+
+import re
+from functools import cache
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import msgspec
+
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.text import suggest
+
+Typed = TypeVar("Typed", bound=msgspec.Struct)
+
+
+def to_struct(table: object, record: type[Typed], place: str) -> Typed:
+    """Keys may be in any letter case, with `-` or `_`. An unknown key is an error."""
+    if not isinstance(table, dict):
+        raise InputError(f"{place}: expected a table of keys and values.")
+    known = record.__struct_fields__
+    fields: dict[str, Any] = {}
+    for written, value in table.items():
+        key = written.strip().lower().replace("-", "_")
+        if key not in known:
+            raise InputError(f"{place}: unknown key `{written}`. {suggest(key, known)}")
+        if key in fields:
+            raise InputError(f"{place}: `{key}` is given twice. Keep one.")
+        fields[key] = _chosen(value, _choices(record).get(key), f"{place}: `{written}`")
+    try:
+        return msgspec.convert(fields, record)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{place}: {_reword(str(error))}") from None
+
+
+@cache
+def _choices(record: type[msgspec.Struct]) -> dict[str, tuple[str, ...]]:
+    fields = msgspec.structs.fields(record)
+    return {
+        field.name: get_args(field.type) for field in fields if get_origin(field.type) is Literal
+    }
+
+
+def _chosen(value: object, choices: tuple[str, ...] | None, place: str) -> object:
+    if choices is None:
+        return value
+    word = str(value).strip().lower()
+    if word not in choices:
+        raise InputError(f"{place}: cannot be {value!r}. {suggest(word, choices)}")
+    return word
+
+
+def _reword(message: str) -> str:
+    if missing := re.match(r"Object missing required field (`\w+`)", message):
+        return f"{missing[1]} is missing. Add it."
+    problem, _, key = message.partition(" - at `$.")
+    problem = problem.replace(" | null", "")
+    return f"`{key}: {problem[:1].lower()}{problem[1:]}. Correct the value."

@@ -1,0 +1,76 @@
+"""The image of Google's matcher: built on first use, and tagged by the content of its inputs."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from robotsdiff.core.errors import UnavailableError
+from robotsdiff.core.locations import bundled
+from robotsdiff.parsers.install.cache import announce_install, entry_path, locked
+from robotsdiff.parsers.install.index import unpack_source
+from robotsdiff.parsers.worker.containers import engine_error, local_image
+
+if TYPE_CHECKING:
+    from docker import DockerClient
+
+_OUR_FILES = ("Dockerfile", "adapter.cc", "source.toml")
+_FIX = (
+    "Use google@wheel, or set ROBOTSDIFF_BASE_IMAGE to a Debian image that the engine can get "
+    "and ROBOTSDIFF_BUILD_NETWORK to a network that reaches its packages."
+)
+
+
+def _base_image() -> str:
+    return os.environ.get("ROBOTSDIFF_BASE_IMAGE") or "debian:bookworm-slim"
+
+
+def image_tag() -> str:
+    folder = bundled("containers") / "google"
+    inputs = [_base_image().encode(), *((folder / name).read_bytes() for name in _OUR_FILES)]
+    return "robotsdiff-google:" + hashlib.sha256(b"\0".join(inputs)).hexdigest()[:16]
+
+
+def google_image(client: "DockerClient") -> str:
+    """The image's id."""
+    tag = image_tag()
+    if found := local_image(client, tag):
+        return found
+    with locked(entry_path("google-image", tag)), tempfile.TemporaryDirectory() as scratch:
+        return local_image(client, tag) or _build(client, tag, Path(scratch))
+
+
+def _build(client: "DockerClient", tag: str, scratch: Path) -> str:
+    folder = bundled("containers") / "google"
+    source = tomllib.loads((folder / "source.toml").read_text())
+    announce_install(source["version"], "Building the image of Google's matcher (once)")
+    context = scratch / "context"
+    (context / "upstream").mkdir(parents=True)
+    for name in _OUR_FILES:
+        shutil.copyfile(folder / name, context / name)
+    _fetch_source(source, scratch / "archive", context / "upstream")
+    try:
+        image, _ = client.images.build(
+            path=str(context),
+            tag=tag,
+            forcerm=True,
+            buildargs={"BASE_IMAGE": _base_image(), "SOURCE_VERSION": source["version"]},
+            network_mode=os.environ.get("ROBOTSDIFF_BUILD_NETWORK") or None,
+        )
+    except Exception as error:
+        raise engine_error("the image did not build", error, _FIX) from None
+    return str(image.id)
+
+
+def _fetch_source(source: dict[str, Any], archive: Path, upstream: Path) -> None:
+    unpacked = unpack_source(source["package"], source["version"], archive, source["sha256"])
+    for name, wanted in source["files"].items():
+        content = (unpacked / name).read_bytes()
+        if hashlib.sha256(content).hexdigest() != wanted:
+            raise UnavailableError(
+                f"{name} does not have the pinned hash", "Check which package index is in use."
+            )
+        (upstream / Path(name).name).write_bytes(content)

@@ -1,0 +1,1 @@
+"""Talking to one adapter: its process or container, the protocol, and the client."""

@@ -1,0 +1,63 @@
+"""A running adapter, seen as three descriptors. What flows through them is not here."""
+
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from robotsdiff.core import limits
+from robotsdiff.parsers.worker.processes import Tethered
+
+
+class Channel(Protocol):
+    stdin: int
+    stdout: int
+    stderr: int
+
+    def ending(self) -> str:
+        """How the adapter ended, once its output has closed."""
+
+    def kill(self) -> None:
+        """Safe from any thread. A thread that waits on `stdout` then sees it close."""
+
+    def close(self) -> None: ...
+
+
+def describe_exit(status: int) -> str:
+    with suppress(ValueError):
+        return f"ended by {signal.Signals(-status).name}"
+    return f"exited with status {status}"
+
+
+class ProcessChannel:
+    def __init__(
+        self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
+    ) -> None:
+        self._child = Tethered(
+            command,
+            limits.WORKER_MEMORY_BYTES,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={**environment, "PYTHONHASHSEED": "0"},
+            cwd=folder,
+        )
+        process = self._child.process
+        self._streams = [s for s in (process.stdin, process.stdout, process.stderr) if s]
+        self.stdin, self.stdout, self.stderr = (stream.fileno() for stream in self._streams)
+
+    def ending(self) -> str:
+        try:
+            return describe_exit(self._child.process.wait(1))
+        except subprocess.TimeoutExpired:
+            return "closed its output"
+
+    def kill(self) -> None:
+        self._child.end()
+
+    def close(self) -> None:
+        self.kill()
+        for stream in self._streams:
+            stream.close()

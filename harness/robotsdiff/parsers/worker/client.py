@@ -1,0 +1,156 @@
+"""The worker client: asks one adapter, and pins each fault on the query that caused it."""
+
+import itertools
+import time
+from collections.abc import Sequence
+
+from robotsdiff.core import limits
+from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
+from robotsdiff.core.model import Answers, Outcome, ParserInfo
+from robotsdiff.parsers.install import Launcher
+from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
+from robotsdiff.parsers.worker.protocol import AnswerSheet, ProtocolError, Request, read_handshake
+
+_TROUBLE = (SilenceError, EndedError, ProtocolError)
+# Silence in a batch convicts no query; it only makes us ask one at a time. So we need not
+# wait out the whole limit.
+_SECONDS_OF_PATIENCE_IN_A_BATCH = 2.0
+_QUERIES_OF_A_SMALL_CASE = 3
+
+
+class Worker:
+    """Used by one thread at a time, except for `abandon`."""
+
+    def __init__(self, launcher: Launcher, timeout: float) -> None:
+        self._launcher = launcher
+        self._timeout = timeout
+        self._connection: Connection | None = None
+        self._ids = itertools.count(1)
+        self._abandoned = False
+        self.info: ParserInfo | None = None
+        # Faults that did not happen again when their queries were asked one at a time.
+        self.passing_faults: list[str] = []
+
+    def start(self) -> Connection:
+        if self._connection is None and not self._abandoned:
+            self._connection = Connection(self._launcher.start())
+            try:
+                self._greet(self._connection)
+            except BaseException:
+                self.stop()
+                raise
+        if self._connection is None or self._abandoned:
+            raise CannotEvaluateError("the run was interrupted")
+        return self._connection
+
+    def _greet(self, connection: Connection) -> None:
+        launcher = self._launcher
+        try:
+            hello = read_handshake(connection.receive(limits.SECONDS_TO_START))
+        except SilenceError:
+            reason = f"no handshake came in {limits.SECONDS_TO_START:g} s (is stdout flushed?)"
+            raise UnavailableError(reason, launcher.fix) from None
+        except (EndedError, ProtocolError) as trouble:
+            raise UnavailableError(f"at start-up the adapter {trouble}", launcher.fix) from None
+        if hello.error:
+            raise UnavailableError(f"it did not load: {hello.error}", launcher.fix)
+        if self.info and self.info.version != hello.version:
+            reason = f"{launcher.spec.text} changed from {self.info.version} to {hello.version}"
+            raise UnavailableError(f"{reason} during the run", "Run again.")
+        self.info = ParserInfo(
+            spec=launcher.spec.text,
+            name=launcher.spec.name,
+            version=hello.version,
+            runtime=hello.runtime,
+            decoding=hello.decoding,
+            capabilities=hello.capabilities,
+            image=launcher.image,
+            note=launcher.note,
+        )
+
+    def stop(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            connection.channel.close()
+
+    def abandon(self) -> None:
+        """Make the thread that is using this worker give up now."""
+        self._abandoned = True
+        if connection := self._connection:
+            connection.channel.kill()
+
+    def evaluate(self, requests: Sequence[Request]) -> list[Answers]:
+        sheets = [AnswerSheet(request) for request in requests]
+        for sheet in sheets:
+            if sheet.request.timeout and len(sheet.request.queries) <= _QUERIES_OF_A_SMALL_CASE:
+                # Its own limit says that it is expected to hang, and a batch would wait twice.
+                self._ask_singly(sheet)
+        while unfinished := [sheet for sheet in sheets if not sheet.is_full]:
+            try:
+                self._ask_together(unfinished)
+            except _TROUBLE as trouble:
+                self.stop()
+                troubled = next(sheet for sheet in unfinished if not sheet.is_full)
+                if not self._ask_singly(troubled) and not isinstance(trouble, SilenceError):
+                    self.passing_faults.append(str(trouble))
+        return [sheet.answers() for sheet in sheets]
+
+    def _limit(self, request: Request) -> float:
+        return request.timeout or self._timeout
+
+    def _ask_together(self, sheets: list[AnswerSheet]) -> None:
+        connection = self.start()
+        numbered = [(next(self._ids), sheet) for sheet in sheets]
+        connection.send(b"".join(sheet.request.line(number) for number, sheet in numbered))
+        for number, sheet in numbered:
+            patience = min(self._limit(sheet.request), _SECONDS_OF_PATIENCE_IN_A_BATCH)
+            wanted = len(sheet.request.queries)
+            while wanted:
+                wanted -= sheet.add_reply(connection.receive(patience), number, wanted)
+
+    def _ask_singly(self, sheet: AnswerSheet) -> bool:
+        """Fill the rest of the sheet one query at a time. Returns whether any faulted."""
+        request, limit = sheet.request, self._limit(sheet.request)
+        faults: list[Outcome] = []
+        parse_seconds: float | None = None
+        while not sheet.is_full:
+            timeouts = faults.count(Outcome.TIMEOUT)
+            if len(faults) >= limits.RESTARTS_PER_CASE or timeouts >= limits.TIMEOUTS_PER_CASE:
+                self._fill(sheet, Outcome.ERROR, f"not asked: {len(faults)} restarts on this case")
+                break
+            try:
+                if parse_seconds is None:
+                    parse_seconds = self._exchange(sheet, Request(request.body, ()), limit)
+                # An adapter may parse again for each request, which is not the query's time.
+                query = request.queries[len(sheet.codes)]
+                self._exchange(sheet, Request(request.body, [query]), limit + parse_seconds)
+            except _TROUBLE as trouble:
+                self.stop()
+                outcome, detail = _fault(trouble, limit)
+                faults.append(outcome)
+                if parse_seconds is None:
+                    self._fill(sheet, outcome, f"while parsing: {detail}")
+                else:
+                    sheet.add_fault(outcome, detail)
+                parse_seconds = None
+        return bool(faults)
+
+    def _exchange(self, sheet: AnswerSheet, request: Request, seconds: float) -> float:
+        connection, number = self.start(), next(self._ids)
+        began = time.monotonic()
+        connection.send(request.line(number))
+        sheet.add_reply(connection.receive(seconds), number, len(request.queries))
+        return time.monotonic() - began
+
+    @staticmethod
+    def _fill(sheet: AnswerSheet, outcome: Outcome, detail: str) -> None:
+        while not sheet.is_full:
+            sheet.add_fault(outcome, detail)
+
+
+def _fault(trouble: Exception, limit: float) -> tuple[Outcome, str]:
+    if isinstance(trouble, SilenceError):
+        return Outcome.TIMEOUT, f"no answer in {limit:g} s"
+    if isinstance(trouble, EndedError):
+        return Outcome.CRASH, str(trouble)
+    return Outcome.ERROR, f"the adapter {trouble}"

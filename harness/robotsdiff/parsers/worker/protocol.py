@@ -1,0 +1,163 @@
+"""The messages of the adapter protocol, as the parent sees them. docs/adapters.md is the spec."""
+
+import base64
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from robotsdiff.core.model import CODE_OF, VALUE_CODE, Answers, Query, Value, value_text
+from robotsdiff.core.text import clip, visible
+
+PROTOCOL = 1
+
+_Word = Literal["allow", "disallow", "error", "unsupported"]
+
+
+class ProtocolError(Exception):
+    """The adapter sent something that the protocol does not allow."""
+
+
+class Handshake(Struct, frozen=True):
+    protocol: int
+    version: str = ""
+    runtime: str = "unknown"
+    decoding: str = "unknown"
+    capabilities: tuple[str, ...] = ()
+    error: str | None = None
+
+
+class Detailed(Struct, gc=False):
+    outcome: _Word | None = None
+    value: Value | msgspec.UnsetType = msgspec.UNSET
+    line: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    group: str | None = None
+    detail: str | None = None
+
+
+class _Reply(Struct, gc=False):
+    id: int
+    answers: list[_Word | Detailed]
+
+
+class _WireQuery(Struct, gc=False):
+    kind: str
+    agent: str
+    url: str
+
+
+_decode_reply = msgspec.json.Decoder(_Reply).decode
+
+
+class Request:
+    """One body with its queries. It is encoded once, however many parsers are asked."""
+
+    def __init__(self, body: bytes, queries: Sequence[Query], timeout: float | None = None) -> None:
+        self.body = body
+        self.queries = queries
+        self.timeout = timeout
+
+    @cached_property
+    def _payload(self) -> bytes:
+        queries = [_WireQuery(query.kind, query.agent, query.url) for query in self.queries]
+        return b'"body":"%b","queries":%b}\n' % (
+            base64.b64encode(self.body),
+            msgspec.json.encode(queries),
+        )
+
+    @cached_property
+    def value_positions(self) -> frozenset[int]:
+        return frozenset(n for n, query in enumerate(self.queries) if query.kind != "access")
+
+    def line(self, request_id: int) -> bytes:
+        return b'{"id":%d,%b' % (request_id, self._payload)
+
+
+def _complaint(line: bytes, problem: object) -> ProtocolError:
+    return ProtocolError(f"sent `{clip(visible(line[:200]), 80)}`: {problem}")
+
+
+def read_handshake(line: bytes) -> Handshake:
+    try:
+        handshake = msgspec.json.decode(line, type=Handshake)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise _complaint(line, f"not a handshake ({error})") from None
+    if handshake.protocol != PROTOCOL:
+        raise ProtocolError(f"speaks protocol {handshake.protocol}, not {PROTOCOL}")
+    if not (handshake.version or handshake.error):
+        raise _complaint(line, "the handshake has no `version`")
+    return handshake
+
+
+class AnswerSheet:
+    """Collects the answers to one request, in order."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.codes = ""
+        self._values: dict[int, str] = {}
+        self._lines: dict[int, int] = {}
+        self._groups: dict[int, str] = {}
+        self._details: dict[int, str] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.codes) == len(self.request.queries)
+
+    def add_fault(self, outcome: str, detail: str) -> None:
+        self._details[len(self.codes)] = detail
+        self.codes += CODE_OF[outcome]
+
+    def add_reply(self, line: bytes, request_id: int, wanted: int) -> int:
+        """Take a reply of at most `wanted` answers, whole or not at all. Returns their number."""
+        try:
+            reply = _decode_reply(line)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise _complaint(line, error) from None
+        if reply.id != request_id:
+            raise _complaint(line, f"the id should be {request_id}")
+        if len(reply.answers) > wanted or (wanted and not reply.answers):
+            raise _complaint(line, f"{len(reply.answers)} answers for {wanted} queries")
+        start = len(self.codes)
+        try:
+            codes = "".join(
+                [
+                    CODE_OF[answer] if type(answer) is str else self._note(position, answer)  # type: ignore[arg-type]
+                    for position, answer in enumerate(reply.answers, start)
+                ]
+            )
+            if any(
+                codes[position - start] in "AD"
+                for position in self.request.value_positions
+                if start <= position < start + len(codes)
+            ):
+                raise ValueError("a verdict does not answer a question about a delay or sitemaps")
+        except ValueError as error:
+            for notes in (self._values, self._lines, self._groups, self._details):
+                for position in range(start, start + len(reply.answers)):
+                    notes.pop(position, None)
+            raise _complaint(line, error) from None
+        self.codes += codes
+        return len(codes)
+
+    def _note(self, position: int, answer: Detailed) -> str:
+        if answer.line is not None:
+            self._lines[position] = answer.line
+        if answer.group is not None:
+            self._groups[position] = clip(answer.group, 100)
+        if answer.detail is not None:
+            self._details[position] = clip(answer.detail, 400)
+        if answer.outcome is not None:
+            return CODE_OF[answer.outcome]
+        kind = self.request.queries[position].kind
+        if kind == "access" or answer.value is msgspec.UNSET:
+            raise ValueError("the answer has no `outcome`" + " or `value`" * (kind != "access"))
+        if answer.value is not None and isinstance(answer.value, list) != (kind == "sitemaps"):
+            raise ValueError(f"not a value for {kind}")
+        self._values[position] = value_text(answer.value)
+        return VALUE_CODE
+
+    def answers(self) -> Answers:
+        return Answers(self.codes, self._values, self._lines, self._groups, self._details)

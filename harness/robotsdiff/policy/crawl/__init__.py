@@ -1,0 +1,1 @@
+"""A crawler's registry against its origins' files."""

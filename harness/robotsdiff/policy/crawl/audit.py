@@ -1,0 +1,72 @@
+"""A registry against the stored copies of its origins' files. It uses no network."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from robotsdiff.policy.answers import are_split
+from robotsdiff.policy.crawl.examine import Examined, Subject, examine
+from robotsdiff.policy.crawl.findings import Finding, Findings, unchecked
+from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.policy.settings import AUDIT_KINDS, MAX_AGE_DAYS, PROBES_PER_PREFIX
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.snapshots import Copy, DamageError, OriginHistory, Store
+
+_DAY = timedelta(days=1)
+_CLOCK_SKEW_DAYS = 1 / 24
+
+
+@dataclass(frozen=True)
+class AuditOptions:
+    max_age_days: float = MAX_AGE_DAYS
+    fail_on: Sequence[str] = AUDIT_KINDS
+    max_probes: int = PROBES_PER_PREFIX
+
+
+def audit(runner: Runner, registry: Registry, store: Store, options: AuditOptions) -> Findings:
+    found: list[Finding] = []
+    subjects = []
+    for origin, scopes in registry.scopes.items():
+        try:
+            record = store.record(origin)
+            found += _of_record(record, scopes, store, options.max_age_days)
+            # A stale copy is still the best that is known, so its paths are checked too.
+            if record.current:
+                subjects.append(Subject(origin, scopes, store.body(record.current.sha256)))
+        except DamageError as error:
+            found.append(Finding("missing", origin, str(error), pauses=scopes))
+    examined = examine(runner, subjects, options.max_probes)
+    found += [finding for one in examined for finding in _of_paths(one)]
+    return Findings("audit", registry, runner.parsers, found, examined, options.fail_on)
+
+
+def _of_record(
+    record: OriginHistory, scopes: Sequence[Scope], store: Store, max_age_days: float
+) -> Iterator[Finding]:
+    if record.current is None:
+        message = f"{store.folder} has no copy. Run `robotsdiff snapshot`."
+        yield Finding("missing", record.origin, message, pauses=scopes)
+    elif message := _staleness(record.current, max_age_days):
+        yield Finding("stale", record.origin, f"{message}. Run `robotsdiff snapshot`.")
+    if record.failure:
+        when = f"{record.attempts[-1].time:%Y-%m-%d %H:%M %Z}"
+        message = f"the last fetch, at {when}, failed: {record.failure}."
+        yield Finding("unreachable", record.origin, message)
+
+
+def _staleness(copy: Copy, max_age_days: float) -> str:
+    days = (datetime.now(UTC) - copy.confirmed) / _DAY
+    if days < -_CLOCK_SKEW_DAYS:
+        # Left alone, a wrong clock would keep it fresh for as long as it was wrong by.
+        return f"the copy is dated {copy.confirmed:%Y-%m-%d %H:%M %Z}, which is in the future"
+    if days <= max_age_days:
+        return ""
+    return f"the copy was last confirmed {days:,.1f} days ago, and the limit is {max_age_days:g}"
+
+
+def _of_paths(examined: Examined) -> Iterator[Finding]:
+    for path in examined.findings:
+        if path.is_denied:
+            kind = "disagreement" if are_split(path.answers) else "disallowed"
+            yield Finding.of_path(kind, path, pauses=True)
+    yield from unchecked(examined)

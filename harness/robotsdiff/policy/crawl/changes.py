@@ -1,0 +1,106 @@
+"""What a new robots.txt changes for a registry's scopes, by outcome and never by text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from msgspec import structs
+
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.text import some_of
+from robotsdiff.policy.crawl.examine import Examined, Subject, examine
+from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings, unchecked
+from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.robots.origins import checked_origin
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.snapshots import DamageError, OriginHistory, Store
+
+ALREADY_CLOSED = "already-closed"
+
+
+def stored_changes(
+    runner: Runner,
+    registry: Registry,
+    store: Store,
+    records: Sequence[OriginHistory],
+    cap: int,
+    allow_unreachable: bool = False,
+) -> Findings:
+    """Each scope's current copy against the copy that it was last reported on."""
+    found, subjects = [], []
+    for record in records:
+        scopes = registry.scopes[record.origin]
+        if record.failure:
+            found.append(_unreachable(record, scopes))
+        if record.current:
+            try:
+                body = store.body(record.current.sha256)
+                subjects.append(
+                    Subject(record.origin, scopes, body, _earlier(store, record, scopes))
+                )
+            except DamageError as error:
+                found.append(Finding(UNCHECKED, record.origin, str(error), pauses=scopes))
+    findings = _changes(runner, registry, subjects, cap)
+    blind_on = (UNCHECKED,) if allow_unreachable else (UNCHECKED, "unreachable")
+    return replace(findings, found=[*findings.found, *found], blind_on=blind_on)
+
+
+def file_changes(runner: Runner, registry: Registry, old: bytes, new: bytes, cap: int) -> Findings:
+    """`registry` holds the one origin that the two files are of."""
+    ((origin, scopes),) = registry.scopes.items()
+    subject = Subject(origin, scopes, new, dict.fromkeys(scopes, old))
+    return _changes(runner, registry, [subject], cap)
+
+
+def one_origin(registry: Registry, written: str | None) -> Registry:
+    origin = None if written is None else checked_origin(written, "--origin")
+    listed = some_of(registry.scopes)
+    if origin is None and len(registry.scopes) > 1:
+        raise InputError(f"{registry.source}: lists {listed}. Say whose files these are: --origin.")
+    if origin is not None and origin not in registry.scopes:
+        raise InputError(f"{registry.source}: does not list {origin}. Use one of: {listed}.")
+    return registry.only(origin) if origin else registry
+
+
+def mark_reported(store: Store, records: Sequence[OriginHistory], findings: Findings) -> None:
+    """Call this only once the report is out. An origin that was not wholly checked stays due."""
+    unsure = {finding.origin for finding in findings.of_kind(UNCHECKED)}
+    for record in records:
+        if record.current and record.origin not in unsure:
+            keys = (scope.key for scope in findings.registry.scopes[record.origin])
+            reported = record.reported | dict.fromkeys(keys, record.current.sha256)
+            if reported != record.reported:
+                store.save(structs.replace(record, reported=reported))
+
+
+def _earlier(store: Store, record: OriginHistory, scopes: Sequence[Scope]) -> dict[Scope, bytes]:
+    hashes = {scope: record.reported[scope.key] for scope in scopes if scope.key in record.reported}
+    bodies = {sha256: store.intact_body(sha256) for sha256 in set(hashes.values())}
+    return {scope: body for scope, sha256 in hashes.items() if (body := bodies[sha256]) is not None}
+
+
+def _unreachable(record: OriginHistory, scopes: Sequence[Scope]) -> Finding:
+    message = f"{record.failure}."
+    if record.not_before:
+        message += f" It asks not to be tried before {record.not_before:%Y-%m-%d %H:%M:%S %Z}."
+    if record.current:
+        message += f" The copy of {record.current.confirmed:%Y-%m-%d %H:%M %Z} is kept."
+        return Finding("unreachable", record.origin, message)
+    message += " There is no copy, so nothing is known to be allowed."
+    return Finding("unreachable", record.origin, message, pauses=scopes)
+
+
+def _changes(runner: Runner, registry: Registry, subjects: Sequence[Subject], cap: int) -> Findings:
+    examined = examine(runner, subjects, cap)
+    found = [finding for one in examined for finding in _of_paths(one)]
+    return Findings("snapshot", registry, runner.parsers, found, examined, fail_on=("closed",))
+
+
+def _of_paths(examined: Examined) -> Iterator[Finding]:
+    for path in examined.findings:
+        if path.is_opened:
+            yield Finding.of_path("opened", path)
+        if path.is_closed:
+            yield Finding.of_path("closed", path, pauses=True)
+        elif path.is_denied:
+            yield Finding.of_path(ALREADY_CLOSED, path)
+    yield from unchecked(examined)

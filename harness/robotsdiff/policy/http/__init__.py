@@ -1,0 +1,1 @@
+"""Fetching a robots.txt, and judging how it was served."""

@@ -1,0 +1,1 @@
+"""A site's own robots.txt against its release matrix."""

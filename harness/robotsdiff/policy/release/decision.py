@@ -1,0 +1,185 @@
+"""The release gate: a candidate robots.txt, and perhaps the served one, against a matrix."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+
+from msgspec import structs
+
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.files import read_bytes
+from robotsdiff.core.model import Case, ParserInfo
+from robotsdiff.core.text import visible
+from robotsdiff.policy.answers import Answer, Answered
+from robotsdiff.policy.http.transport import HOLD, Transport, body_checks
+from robotsdiff.robots.lines import Reading
+from robotsdiff.robots.origins import (
+    ROBOTS_PATH,
+    checked_origin,
+    checked_split,
+    robots_origin,
+    url_on,
+)
+from robotsdiff.running.runner import Runner
+from robotsdiff.sources.matrix import MatrixRow, read_matrix
+from robotsdiff.stores.run_format import Result
+
+RELEASE = "RELEASE"
+RELEASE_FIXTURE = "RELEASE_FIXTURE"
+ROWS_WITH_INFERRED_LINES = 200
+
+
+@dataclass(frozen=True)
+class Artifact:
+    name: str
+    body: bytes
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.body).hexdigest()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    file: Artifact
+    origin: str
+    rows: list[MatrixRow]
+
+    @property
+    def agents(self) -> dict[str, str]:
+        return {row.written_agent: row.agent for row in self.rows}
+
+
+@dataclass(frozen=True)
+class TestedRow:
+    row: MatrixRow
+    answers: dict[str, Answer]
+
+    @property
+    def failing_parsers(self) -> list[str]:
+        """A fault is not the expected decision, and of two parsers that disagree one is wrong."""
+        return [spec for spec, said in self.answers.items() if said.outcome != self.row.expected]
+
+
+@dataclass(frozen=True)
+class Tested:
+    """`role` is "candidate" or "served"."""
+
+    role: str
+    file: Artifact
+    rows: list[TestedRow]
+    result: Result
+
+    @property
+    def failed(self) -> list[TestedRow]:
+        return [row for row in self.rows if row.failing_parsers]
+
+    def unexercised(self) -> dict[int, str]:
+        """The rules that decide no row, by line: deleting one would fail nothing."""
+        deciding = {answer.line for row in self.rows for answer in row.answers.values()}
+        return {
+            number: visible(line.raw.strip()[:1000])
+            for number, line in enumerate(Reading(self.file.body).lines, 1)
+            if line.is_rule and line.value and number not in deciding
+        }
+
+
+@dataclass(frozen=True)
+class Release:
+    matrix: Matrix
+    parsers: list[ParserInfo]
+    # The candidate, then the served file if that is another.
+    tested: list[Tested]
+    transport: Transport | None
+
+    @property
+    def candidate(self) -> Tested:
+        return self.tested[0]
+
+    @property
+    def url(self) -> str:
+        return self.matrix.origin + ROBOTS_PATH
+
+    def file_checks(self) -> Iterator[tuple[str, str | None]]:
+        """What can hold a release besides its rows and its transport."""
+        for name, problem in body_checks(self.candidate.file.body).items():
+            yield f"candidate: {name}", problem and f"in the candidate, {problem}"
+        if self.transport and self.transport.fetched.body is not None:
+            difference = _difference(self.candidate.file.body, self.transport.fetched.body)
+            yield "served bytes are the candidate's", difference
+
+    @property
+    def problems(self) -> list[str]:
+        in_files = [problem for _, problem in self.file_checks() if problem]
+        in_transport = self.transport.problems if self.transport else []
+        return [*in_files, *(f"as served, {problem}" for problem in in_transport)]
+
+    @property
+    def decision(self) -> str:
+        if self.problems or any(tested.failed for tested in self.tested):
+            return HOLD
+        return RELEASE if self.transport else RELEASE_FIXTURE
+
+
+def _difference(candidate: bytes, served: bytes) -> str | None:
+    if candidate == served:
+        return None
+    pairs = enumerate(zip_longest(candidate.splitlines(), served.splitlines()), 1)
+    line = next((number for number, (ours, theirs) in pairs if ours != theirs), None)
+    where = f"from line {line}" if line else "in their line ends"
+    return f"the served bytes differ from the candidate's {where}"
+
+
+def read_artifact(path: Path, limit: int = limits.BODY_BYTES) -> Artifact:
+    return Artifact(visible(str(path)), read_bytes(path, limit))
+
+
+def authority(origin: str | None, live: str | None) -> str | None:
+    """The origin that the options name, if they do."""
+    named = None if origin is None else checked_origin(origin, "--origin")
+    served = None if live is None else robots_origin(live, "--live")
+    if named and served and named != served:
+        raise InputError(f"--origin is {named}, but --live is on {served}. Drop --origin.")
+    return named or served
+
+
+def load_matrix(path: Path, origin: str | None, whole_agent: bool = False) -> Matrix:
+    """With no origin given, the file's authority is the one that most rows name."""
+    file = read_artifact(path, limits.TEXT_FILE_BYTES)
+    rows = read_matrix(file.body, file.name, whole_agent)
+    if origin is None:
+        full = (row for row in rows if not row.url.startswith("/"))
+        named = Counter(checked_split(row.url, row.place)[0] for row in full)
+        if not named:
+            raise InputError(f"{file.name}: no row has a full URL. Name the site with --origin.")
+        origin = named.most_common(1)[0][0]
+    rows = [structs.replace(row, url=url_on(origin, row.url, row.place)) for row in rows]
+    return Matrix(file, origin, rows)
+
+
+def gate_release(
+    runner: Runner, candidate: Artifact, matrix: Matrix, transport: Transport | None = None
+) -> Release:
+    tested = [_test(runner, "candidate", candidate, matrix.rows)]
+    served = transport.fetched.body if transport else None
+    if served is not None and served != candidate.body:
+        file = Artifact(matrix.origin + ROBOTS_PATH, served)
+        tested.append(_test(runner, "served", file, matrix.rows))
+    return Release(matrix, list(runner.parsers), tested, transport)
+
+
+def _test(runner: Runner, role: str, file: Artifact, rows: Sequence[MatrixRow]) -> Tested:
+    queries = tuple(row.query() for row in rows)
+    (result,) = runner.results([Case(file.name, file.name, file.body, queries, real=True)])
+    positions = list(range(len(rows)))
+    # Finding the unexercised rules takes a line for every row, from one parser at least.
+    if any(len(answers.lines) == len(rows) for answers in result.answers):
+        failing = [n for n in positions if set(result.words(n)) != {rows[n].expected}]
+        positions = failing[:ROWS_WITH_INFERRED_LINES]
+    answered = Answered(runner, result, positions)
+    tested_rows = [TestedRow(row, answered[position]) for position, row in enumerate(rows)]
+    return Tested(role, file, tested_rows, answered.result)

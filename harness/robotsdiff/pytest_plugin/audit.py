@@ -1,0 +1,110 @@
+"""`audit` as pytest tests, one for each origin. docs/policy.md shows how it is used."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from robotsdiff.core.config import load_config
+from robotsdiff.core.errors import InputError, RobotsdiffError
+from robotsdiff.core.text import visible
+from robotsdiff.policy import settings
+from robotsdiff.policy.crawl.audit import AuditOptions, audit
+from robotsdiff.policy.crawl.findings import UNCHECKED
+from robotsdiff.policy.crawl.registry import Registry, read_registry
+from robotsdiff.pytest_plugin.corpus import as_tuple
+from robotsdiff.report.views.crawl import described
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.snapshots import Store
+
+
+@dataclass(frozen=True)
+class OriginAudit:
+    # Of one origin.
+    registry: Registry
+    store: Store
+    options: AuditOptions
+    parsers: tuple[str, ...]
+
+
+class Runners(ExitStack):
+    """One runner for each set of gating parsers, kept for the session."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._runners: dict[tuple[str, ...], Runner] = {}
+
+    def started(self, parsers: tuple[str, ...]) -> Runner:
+        if parsers not in self._runners:
+            self._runners[parsers] = self.enter_context(Runner(load_config()))
+        runner = self._runners[parsers]
+        specs = settings.gating_specs(parsers, runner.config)
+        if len(runner.parsers) != len(specs):
+            # Also after a failed start, so that no later test passes on the parsers that are left.
+            runner.parsers.clear()
+            runner.start(specs)
+        return runner
+
+
+class RobotsOrigin:
+    def __init__(self, planned: OriginAudit, runners: Runners) -> None:
+        (self.origin,) = planned.registry.scopes
+        self._planned, self._runners = planned, runners
+
+    def check(self) -> None:
+        """Fail on the findings that gate, and warn of the others."""
+        __tracebackhide__ = True
+        planned = self._planned
+        try:
+            runner = self._runners.started(planned.parsers)
+            findings = audit(runner, planned.registry, planned.store, planned.options)
+        except RobotsdiffError as error:
+            raise pytest.fail.Exception(_printable(str(error)), pytrace=False) from None
+        if findings.of_kind(*findings.fail_on, UNCHECKED):
+            pytest.fail(_printable(described(findings.found)), pytrace=False)
+        if not findings.examined:
+            # Told not to fail on it, but a test that checked nothing has not passed.
+            pytest.xfail(_printable(described(findings.found)))
+        for text in [*(described([found]) for found in findings.found), *findings.warnings()]:
+            warnings.warn(_printable(text), stacklevel=2)
+
+
+def _printable(text: str) -> str:
+    return "\n".join(map(visible, text.split("\n")))
+
+
+def _audits(
+    root: Path,
+    registry: str | os.PathLike[str],
+    *,
+    store: str | os.PathLike[str] | None = None,
+    parsers: Iterable[str] = (),
+    max_age: float = settings.MAX_AGE_DAYS,
+    fail_on: Iterable[str] = (),
+    max_probes: int = settings.PROBES_PER_PREFIX,
+    whole_agent: bool = False,
+) -> dict[str, OriginAudit]:
+    if not (max_age >= 0 and max_probes >= 2):
+        raise InputError("max_age is a number of days from 0, and max_probes is 2 or more.")
+    options = AuditOptions(max_age, settings.audit_kinds(as_tuple(fail_on)), max_probes)
+    read = read_registry(root / registry, whole_agent)
+    opened = Store(settings.store_folder(root / registry, root / store if store else None))
+    return {
+        origin: OriginAudit(read.only(origin), opened, options, as_tuple(parsers))
+        for origin in read.scopes
+    }
+
+
+def parametrize_origins(metafunc: pytest.Metafunc) -> None:
+    marker = metafunc.definition.get_closest_marker("robots_audit")
+    try:
+        if marker is None:
+            raise InputError('the test needs @pytest.mark.robots_audit("registry.toml").')
+        audits = _audits(metafunc.config.rootpath, *marker.args, **marker.kwargs)
+    except RobotsdiffError as error:
+        raise pytest.fail.Exception(f"robots_audit: {error}", pytrace=False) from None
+    metafunc.parametrize("robots_origin", audits.values(), ids=list(audits), indirect=True)

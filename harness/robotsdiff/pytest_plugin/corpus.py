@@ -1,0 +1,148 @@
+"""The corpus as pytest tests, one for each case. docs/python.md shows how it is used."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from fnmatch import fnmatchcase
+from typing import Any, get_args
+
+import pytest
+
+from robotsdiff.core.config import load_config
+from robotsdiff.core.errors import InputError, RobotsdiffError
+from robotsdiff.core.model import FAMILIES, FAULTS, NON_ANSWERS, Case, Outcome, Query, ScoreBy
+from robotsdiff.core.text import clip, suggest, visible
+from robotsdiff.parsers.specs import parse_spec
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.runner import Runner
+from robotsdiff.sources.defaults import default_sources
+from robotsdiff.sources.workload import Inputs, Selection, Workload, refuse_malformed
+
+_MARKER_ARGUMENTS = ("known_deviations", "families", "ids", "score_by")
+# Given the body as text, the agent and the URL, whether the URL may be fetched.
+Allowed = Callable[[str, str, str], bool]
+
+
+class DeviationError(AssertionError):
+    """A miss or a fault. Only this can be a known deviation: an unavailable parser is none."""
+
+
+class Parsers(ExitStack):
+    """The session's workers, each started when a test first names it."""
+
+    _runner: Runner | None = None
+
+    def answers(self, spec: str, case: Case) -> list[str]:
+        if self._runner is None:
+            self._runner = self.enter_context(Runner(load_config()))
+        if spec not in (parser.spec for parser in self._runner.parsers):
+            self._runner.start([parse_spec(spec, self._runner.config, self._runner.config.root)])
+        return self._runner.ask({spec: [Request(case.body, case.queries, case.timeout)]})[spec][
+            0
+        ].words()
+
+
+class RobotsCase:
+    def __init__(self, case: Case, score_by: ScoreBy, parsers: Parsers) -> None:
+        self.id = case.id
+        self.family = case.family
+        self.body = case.body
+        self._case, self._score_by, self._parsers = case, score_by, parsers
+
+    def check(self, parser: str | Allowed) -> None:
+        """Fail on each missed expectation or fault. A spec runs in a worker, a function in here."""
+        __tracebackhide__ = True
+        queries = self._case.queries
+        if isinstance(parser, str):
+            answers = self._parsers.answers(parser, self._case)
+        else:
+            answers = [self._call(parser, query) for query in queries]
+        asks_access = any(query.kind == "access" for query in queries)
+        if not asks_access and all(answer == Outcome.UNSUPPORTED for answer in answers):
+            pytest.skip("the parser supports none of this case's questions")
+        misses = [
+            miss for asked in zip(queries, answers, strict=True) if (miss := self._miss(*asked))
+        ]
+        if misses:
+            body = clip(visible(self.body[:1000]), 400)
+            raise DeviationError(
+                "\n".join([f"{self.id}: {self._case.why}", f"body: {body}", *misses])
+            )
+
+    def _call(self, allowed: Allowed, query: Query) -> str:
+        if query.kind != "access":
+            return Outcome.UNSUPPORTED
+        try:
+            verdict = allowed(self.body.decode("utf-8", "replace"), query.agent, query.url)
+        except Exception as error:
+            return f"error: {error!r}"
+        if not isinstance(verdict, bool):
+            return f"error: returned {verdict!r}"
+        return Outcome.ALLOW if verdict else Outcome.DISALLOW
+
+    def _miss(self, query: Query, answer: str) -> str | None:
+        asked = visible(f"{query.agent} {clip(query.subject, 200)}")
+        if answer.partition(":")[0] in (NON_ANSWERS if query.kind == "access" else FAULTS):
+            return f"{asked}: {answer}"
+        expectation = query.expectation(self._score_by)
+        if expectation is None or expectation.answer in (None, answer):
+            return None
+        if answer == Outcome.UNSUPPORTED:
+            return None
+        return f"{asked}: {answer}, but expected {expectation.answer} ({expectation.citation()})"
+
+
+def as_tuple(value: str | Iterable[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _parameters(
+    *sources: object,
+    known_deviations: Iterable[str] | Mapping[str, str] = (),
+    families: Iterable[str] = (),
+    ids: Iterable[str] = (),
+    score_by: ScoreBy | None = None,
+    **unknown: object,
+) -> list[Any]:
+    for name in unknown:
+        raise InputError(f"unknown argument `{name}`. {suggest(name, _MARKER_ARGUMENTS)}")
+    for family in set(as_tuple(families)).difference(FAMILIES):
+        raise InputError(f"unknown family `{family}`. {suggest(family, FAMILIES)}")
+    config = load_config()
+    if score_by not in (None, *get_args(ScoreBy)):
+        raise InputError('score_by is "rfc9309" or "google".')
+    selection = Selection(as_tuple(families), as_tuple(ids))
+    with Workload.of(
+        Inputs(tuple(map(str, sources)) or default_sources(config), selection)
+    ) as workload:
+        workload.require_cases()
+        refuse_malformed(workload.skipped)
+        cases = list(workload.cases())
+    reasons = dict.fromkeys(as_tuple(known_deviations), "a known deviation")
+    if isinstance(known_deviations, Mapping):
+        reasons.update(known_deviations)
+    for pattern in reasons:
+        if not any(fnmatchcase(case.id, pattern) for case in cases):
+            raise InputError(
+                f"the known deviation `{pattern}` matches no case. Correct or drop it."
+            )
+    return [
+        pytest.param(
+            (case, score_by or config.settings.score_by),
+            id=case.id,
+            marks=[
+                pytest.mark.xfail(reason=reason, strict=True, raises=DeviationError)
+                for pattern, reason in reasons.items()
+                if fnmatchcase(case.id, pattern)
+            ],
+        )
+        for case in cases
+    ]
+
+
+def parametrize_cases(metafunc: pytest.Metafunc) -> None:
+    marker = metafunc.definition.get_closest_marker("robots_corpus")
+    try:
+        parameters = _parameters(*marker.args, **marker.kwargs) if marker else _parameters()
+    except RobotsdiffError as error:
+        raise pytest.fail.Exception(f"robots_corpus: {error}", pytrace=False) from None
+    metafunc.parametrize("robots_case", parameters, indirect=True)

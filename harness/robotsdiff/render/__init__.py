@@ -1,1 +1,0 @@
-"""From a run file to text. Nothing here starts a parser."""

@@ -1,0 +1,1 @@
+"""From results to text. No parser runs here."""

@@ -1,0 +1,105 @@
+"""Blocks for a terminal. No markup is read, no control code is let through, no number is cut."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
+
+from rich.console import Console
+from rich.text import Text as Line
+
+from robotsdiff.core.text import visible
+from robotsdiff.report.document import Block, Code, Heading, Table, Text
+
+_STYLES = {"plain": "", "dim": "dim", "good": "green", "warn": "yellow", "bad": "red"}
+# A pipe has no width to wrap at.
+_UNWRAPPED = 100_000
+_INDENT = 2
+_NARROWEST_TEXT = 45
+
+
+def _line(cell: Text | str | int) -> Line:
+    if not isinstance(cell, Text):
+        return Line(f"{cell:,}" if isinstance(cell, int) else visible(cell))
+    return Line.assemble(
+        (visible(cell.text), f"{_STYLES[cell.tone]} {'bold' * cell.strong}".strip())
+    )
+
+
+class _Layout:
+    """Not rich's table, which narrows every column alike and so breaks numbers and names."""
+
+    def __init__(self, table: Table, console: Console) -> None:
+        self._table, self._console = table, console
+        header = [[Text(name, strong=True) for name in table.columns]] * table.has_header
+        self._rows = [[_line(cell) for cell in row] for row in (*header, *table.rows)]
+        self._widths = [
+            max(cell.cell_len for cell in column) for column in zip(*self._rows, strict=True)
+        ]
+
+    def _width(self, columns: Sequence[int], gap: int) -> int:
+        return _INDENT + sum(self._widths[column] + gap for column in columns) - gap
+
+    def _joined(self, row: list[Line], columns: Sequence[int], gap: int) -> Line:
+        cells = []
+        for column in columns:
+            padding = Line(" " * (self._widths[column] - row[column].cell_len))
+            cells.append(
+                padding + row[column] if column in self._table.numeric else row[column] + padding
+            )
+        return Line(" " * _INDENT) + Line(" " * gap).join(cells)
+
+    def lines(self) -> Iterator[Line]:
+        columns = range(len(self._widths))
+        if self._width(columns, 2) <= self._console.width:
+            yield from (self._joined(row, columns, 2) for row in self._rows)
+        elif columns[-1] in self._table.numeric:
+            yield from self._in_parts()
+        else:
+            yield from self._with_text_wrapped()
+
+    def _in_parts(self) -> Iterator[Line]:
+        """As many columns as fit, each time beside the first."""
+        parts = [[0]]
+        for column in range(1, len(self._widths)):
+            if len(parts[-1]) > 1 and self._width([*parts[-1], column], 1) > self._console.width:
+                parts.append([0])
+            parts[-1].append(column)
+        for number, part in enumerate(parts):
+            yield from [Line()] * bool(number)
+            yield from (self._joined(row, part, 1) for row in self._rows)
+
+    def _with_text_wrapped(self) -> Iterator[Line]:
+        """The last columns wrap in place, or go under their row where little room is left."""
+        width, kept = self._console.width, len(self._widths) - 1
+        while kept > 1 and self._width(range(kept), 2) > width:
+            kept -= 1
+        start = self._width(range(kept), 2) + 2
+        for row in self._rows:
+            head, text = self._joined(row, range(kept), 2), Line("  ").join(row[kept:])
+            text.rstrip()
+            is_beside = width - start >= min(text.cell_len, _NARROWEST_TEXT)
+            indent = start if is_beside else 2 * _INDENT
+            if not is_beside:
+                yield head
+            for number, piece in enumerate(text.wrap(self._console, max(width - indent, 10))):
+                yield (head + "  " if is_beside and not number else Line(" " * indent)) + piece
+
+
+def _lines(block: Block, console: Console) -> Iterable[Line]:
+    if isinstance(block, Table):
+        return _Layout(block, console).lines() if block.rows else ()
+    if isinstance(block, Code):
+        return (_line(f"    {line}") for line in block.lines)
+    text = Text(block.text, block.tone, strong=True) if isinstance(block, Heading) else block
+    return _line(text).wrap(console, console.width)
+
+
+def write_terminal(blocks: Iterable[Block], out: TextIO) -> None:
+    console = Console(file=out, width=None if out.isatty() else _UNWRAPPED, highlight=False)
+    with console.capture() as captured:
+        for number, block in enumerate(blocks):
+            if isinstance(block, Heading) and number:
+                console.print()
+            for line in _lines(block, console):
+                line.rstrip()
+                console.print(line, soft_wrap=True)
+    out.write(captured.get())

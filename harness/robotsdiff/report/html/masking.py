@@ -1,0 +1,219 @@
+"""What `--hide-hosts` takes out. Every name and stranger's text on the page passes through here."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from urllib.parse import unquote
+
+from robotsdiff.core.model import Case, Query
+from robotsdiff.results.summary import Summary
+from robotsdiff.robots.lines import read_line
+from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.stores.run_format import Header
+
+HIDDEN = "‹hidden›"
+_BUNDLED_SOURCE = re.compile(r"corpus/[a-z-]+\.toml")
+_DOT = r"(?:\\?\.|%(?:25)?2[eE])"
+_LABEL = r"(?:[\w\udc80-\udcff-]|%(?!(?:25)?2[eE]))+"
+_DOTTED_NAME = re.compile(rf"(?<![\w\udc80-\udcff%-]){_LABEL}(?:{_DOT}{_LABEL})+")
+_AUTHORITY = re.compile(r"(?<=://)[^/?#\s\"]+")
+_RESERVED = re.compile(r"(?:[a-z]+\.)?example\.(?:com|org|net)(?::\d+)?", re.IGNORECASE)
+# None of these is a top-level domain, so `index.html` is not taken for a host.
+_FILE_ENDING = re.compile(
+    r"(?:\.(?:s?html?|php\d?|aspx?|jsp|cgi|txt|xml|json|js|css|pdf|gif|jpe?g|png|svg|gz))+$", re.I
+)
+_VERSION = re.compile(r"\d+(?:\.\d+){1,2}(?:\.?(?:a|b|rc|post|dev)\d+)?")
+_QUOTED = re.compile(r"(?<!\w)b?(['\"]).*\1")
+_ERROR_KIND = re.compile(r"(?:while parsing: )?[A-Z]\w+:")
+_PATH = re.compile(r"[^\s(`]*/[^\s)`,:]*")
+_RECORDS = ("user-agent", "allow", "disallow", "crawl-delay", "blank")
+_SEGMENT = re.compile(r"[^/?&=:*$\s‹›]+|‹hidden›")
+_WORD = re.compile(r"[^\W_]{4,}")
+_LONGEST_PROSE = 2000
+_COMMON_WORDS = {"http", "https", "robots", "html", "example", "user", "agent", "allow", "disallow"}
+
+
+def is_bundled(header: Header, source: str) -> bool:
+    return BUNDLED in header.sources and _BUNDLED_SOURCE.fullmatch(source) is not None
+
+
+class Mask:
+    """Hides nothing."""
+
+    hides = False
+
+    def __init__(self, summary: Summary) -> None:
+        self._header = summary.header
+
+    def learn(self, case: Case) -> None:
+        """Call before any text of the case, or of a witness made from it, is shown."""
+
+    def name(self, source: str) -> str:
+        """A file's name."""
+        return source
+
+    def case_name(self, case_id: str, source: str) -> str:
+        """Without the folder that every file of the run is in."""
+        folder, *others = self._header.sources or ("",)
+        is_in_folder = folder and not others and case_id == source
+        return case_id.removeprefix(f"{folder.rstrip('/')}/") if is_in_folder else case_id
+
+    def text(self, text: str, source: str) -> str:
+        """An agent, a URL or a value that belongs to the file `source`."""
+        return text
+
+    def line(self, raw: bytes, source: str) -> bytes:
+        return raw
+
+    def label(self, text: str) -> str:
+        """Our own wording, which may hold parsers' specs."""
+        return text
+
+    def prose(self, text: str) -> str:
+        """A message of ours, which may name files and hosts."""
+        return text
+
+    def quotation(self, text: str) -> str:
+        """An error's message, which may quote any part of the input in any form."""
+        return text
+
+    def remark(self, text: str, source: str) -> str:
+        """What the author of a case says of it."""
+        return text
+
+    def alters(self, case: Case, query: Query) -> bool:
+        """Whether a command that holds this input would give away what the page hides."""
+        return False
+
+
+class HostMask(Mask):
+    hides = True
+
+    def __init__(self, summary: Summary) -> None:
+        super().__init__(summary)
+        header = summary.header
+        # Numbered, because a hash of a host name can be looked up.
+        self._numbers: dict[str, int] = {}
+        self._rule_hosts: dict[str, set[str]] = {}
+        specs = (*header.specs, *(missing.spec for missing in header.missing))
+        places = dict.fromkeys(spec.partition("@")[2] for spec in specs)
+        self._places = {
+            f"@{place}": f"@‹place {number}›"
+            for number, place in enumerate(filter(_is_private_place, places), 1)
+        }
+        named = (*header.sources, *(skipped.source for skipped in summary.footer.skipped[:1000]))
+        self._names = _any_of(name for name in named if name not in (BUNDLED, ".", "-"))
+
+    def learn(self, case: Case) -> None:
+        """Probes and witnesses bend a rule's host name until it no longer looks like one."""
+        raws = (raw for raw in case.body.splitlines() if b"." in raw)
+        rules = (line.value[:_LONGEST_PROSE] for line in map(read_line, raws) if line.is_rule)
+        names = (
+            match[0]
+            for rule in rules
+            for match in _DOTTED_NAME.finditer(unquote(rule))
+            if _without_host(match) != match[0]
+        )
+        stems = (_FILE_ENDING.sub("", name).rpartition(".")[0] for name in names)
+        hosts = {_as_probed(stem.removeprefix("www.")) for stem in stems}
+        self._rule_hosts[case.id] = self._rule_hosts[case.source] = {
+            host for host in hosts | self._rule_hosts.get(case.source, set()) if len(host) > 3
+        }
+
+    def name(self, source: str) -> str:
+        if source == BUNDLED or is_bundled(self._header, source):
+            return source
+        return f"file {self._numbers.setdefault(source, len(self._numbers) + 1)}"
+
+    def case_name(self, case_id: str, source: str) -> str:
+        # A saved case is named after the file that it came from, so the user's ids go too.
+        return case_id if is_bundled(self._header, source) else self.name(case_id)
+
+    def text(self, text: str, source: str) -> str:
+        if is_bundled(self._header, source):
+            return text
+        text = _AUTHORITY.sub(lambda m: m[0] if _RESERVED.fullmatch(m[0]) else HIDDEN, text)
+        text = _DOTTED_NAME.sub(_without_host, text)
+        probed = _as_probed(text)
+        if hosts := [host for host in self._rule_hosts.get(source, ()) if host in probed]:
+            text = _SEGMENT.sub(lambda m: HIDDEN if _holds_any(m[0], hosts) else m[0], text)
+        return _site_words(source).sub(HIDDEN, text)
+
+    def line(self, raw: bytes, source: str) -> bytes:
+        """Rules stay. Comments, other records and HTML are free text, which names the site."""
+        if is_bundled(self._header, source):
+            return raw
+        content = raw.rstrip(b"\r\n")
+        record, mark, comment = content.partition(b"#")
+        line = read_line(record)
+        if b"\0" in record or line.key == "junk":
+            shown = HIDDEN
+        elif line.key in _RECORDS:
+            shown = self.text(record.decode("utf-8", "surrogateescape"), source)
+        else:
+            shown = f"{self.text(line.name.decode('utf-8', 'surrogateescape'), source)}: {HIDDEN}"
+        remark = f" {HIDDEN}".encode() if comment.strip() else comment
+        return shown.encode("utf-8", "surrogateescape") + mark + remark + raw[len(content) :]
+
+    def label(self, text: str) -> str:
+        for place in sorted(self._places, key=len, reverse=True):
+            text = text.replace(place, self._places[place])
+        return text
+
+    def prose(self, text: str) -> str:
+        text = self._names.sub(HIDDEN, self.label(text))[:_LONGEST_PROSE]
+        text = _PATH.sub(HIDDEN, _QUOTED.sub(HIDDEN, text))
+        return _DOTTED_NAME.sub(lambda m: m[0] if _VERSION.fullmatch(m[0]) else HIDDEN, text)
+
+    def quotation(self, text: str) -> str:
+        kind = _ERROR_KIND.match(text)
+        return f"{kind[0]} {HIDDEN}" if kind else self.prose(text.replace("`", "'"))
+
+    def remark(self, text: str, source: str) -> str:
+        return text if is_bundled(self._header, source) else self.prose(self.text(text, source))
+
+    def alters(self, case: Case, query: Query) -> bool:
+        source = case.source
+        return any(self.text(text, source) != text for text in (query.agent, query.url)) or any(
+            self.line(raw, source) != raw for raw in case.body.splitlines(keepends=True)
+        )
+
+
+def _is_private_place(place: str) -> bool:
+    return place not in ("", "docker", "wheel") and not _VERSION.fullmatch(place)
+
+
+def _any_of(names: Iterable[str]) -> re.Pattern[str]:
+    choices = "|".join(map(re.escape, sorted(set(names), key=len, reverse=True)))
+    return re.compile(rf"(?<![\w-])(?:{choices or '(?!)'})(?![\w-])")
+
+
+def _as_probed(text: str) -> str:
+    """Some probes put an `x` for each dot of a rule."""
+    return unquote(text).lower().replace(".", "x")
+
+
+def _holds_any(segment: str, hosts: list[str]) -> bool:
+    is_kept = _RESERVED.fullmatch(segment) or HIDDEN in segment
+    return not is_kept and any(host in _as_probed(segment) for host in hosts)
+
+
+def _without_host(match: re.Match[str]) -> str:
+    name = match[0]
+    stem = _FILE_ENDING.sub("", name)
+    is_harmless = not re.search(_DOT, stem) or _RESERVED.fullmatch(name) or _VERSION.fullmatch(name)
+    return name if is_harmless else HIDDEN + name[len(stem) :]
+
+
+@lru_cache(maxsize=64)
+def _site_words(source: str) -> re.Pattern[str]:
+    """The words of a file's name, such as `acme` in www.acme.com: its paths often repeat them."""
+    *folders, name = source.split("/")
+    stems = [part.rpartition(".")[0] for part in folders] + [name.rpartition(".")[0] or name]
+    words = {word for stem in stems for word in _WORD.findall(stem.lower())} - _COMMON_WORDS
+    # A probe may percent-encode any letter.
+    spellings = (
+        "".join(f"(?:{letter}|%{ord(letter):02x}|%{ord(letter) & ~0x20:02x})" for letter in word)
+        for word in sorted(words, key=lambda word: (-len(word), word))
+    )
+    return re.compile("|".join(spellings) or "(?!)", re.IGNORECASE)

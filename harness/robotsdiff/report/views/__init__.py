@@ -1,0 +1,1 @@
+"""What each command has to say, before it has a format."""

@@ -1,0 +1,206 @@
+"""The reports of `snapshot` and `audit`, and the pause list."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from robotsdiff.core.files import write_file
+from robotsdiff.core.model import Outcome
+from robotsdiff.core.text import counted
+from robotsdiff.policy.answers import agents_line, parsers_line
+from robotsdiff.policy.crawl.changes import ALREADY_CLOSED
+from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings
+from robotsdiff.policy.settings import AUDIT_KINDS
+from robotsdiff.report.document import Block, Check, Code, Heading, Report, Sheet, Table, Text
+from robotsdiff.stores.snapshots import NO_FILE
+
+if TYPE_CHECKING:
+    from robotsdiff.policy.crawl.refresh import Refreshed
+
+PAUSE_FORMAT = 1
+PAUSE_FILE = "pause.json"
+_TITLES = {
+    "opened": "Opened: was disallowed, now allowed",
+    "closed": "Closed: now disallowed",
+    "missing": "Missing snapshots",
+    "stale": "Stale snapshots",
+    "unreachable": "Unreachable hosts",
+    "disallowed": "Disallowed paths",
+    "disagreement": "Paths on which the parsers disagree",
+    UNCHECKED: "Unchecked, which is never a pass",
+}
+_COUNTED = {"audit": AUDIT_KINDS, "snapshot": ("opened", "closed", "unreachable")}
+_STATUS = {0: "PASS", 1: "FAIL", 3: "INCOMPLETE"}
+_SHOWN_PER_KIND = 50
+
+
+def findings_report(findings: Findings, refreshed: Sequence["Refreshed"] = ()) -> Report:
+    return Report(
+        blocks=lambda: _blocks(findings, refreshed),
+        data=lambda: _data(findings, refreshed),
+        sheets={"findings": lambda: _sheet(findings)},
+        checks=lambda: origin_checks(findings),
+    )
+
+
+def write_pause_list(folder: Path, findings: Findings) -> Path:
+    content = {"format": PAUSE_FORMAT, "status": _STATUS[findings.exit_code], **_pauses(findings)}
+    write_file(folder / PAUSE_FILE, json.dumps(content, indent=1) + "\n")
+    return folder / PAUSE_FILE
+
+
+def _counts(findings: Findings) -> dict[str, int]:
+    kinds = (*_COUNTED[findings.command], UNCHECKED)
+    return {kind: len(findings.of_kind(kind)) for kind in kinds}
+
+
+def _headline(findings: Findings) -> Text:
+    scopes = findings.registry.scopes
+    extent = (
+        f"{counted(sum(map(len, scopes.values())), 'scope')} on {counted(len(scopes), 'origin')}"
+    )
+    counts = [f"{n:,} {kind}" for kind, n in _counts(findings).items() if n or kind != UNCHECKED]
+    empty = "" if findings.examined else " No origin has a copy, so no path was checked."
+    code = findings.exit_code
+    text = f"{_STATUS[code]}: {extent}: {', '.join(counts)}.{empty}"
+    return Text(text, "bad" if code else "good", strong=True)
+
+
+def _finding_blocks(findings: Findings, kind: str) -> Iterator[Block]:
+    listed = findings.of_kind(kind)
+    gates = kind in (*findings.fail_on, *findings.blind_on)
+    aside = "" if gates or kind == "opened" else " (not failing this run)"
+    yield Heading(f"{_TITLES[kind]}{aside}", "bad" if gates else "warn")
+    for finding in listed[:_SHOWN_PER_KIND]:
+        first, *details = finding.lines()
+        if kind == "closed" and finding.path and finding.path.before is None:
+            details.append("this scope's first check, so there is nothing earlier to compare")
+        yield Text(first, literal=finding.path is not None)
+        if details:
+            yield Code(details)
+    if len(listed) > _SHOWN_PER_KIND:
+        yield Text(f"… {len(listed) - _SHOWN_PER_KIND:,} more; --format json lists them all.")
+
+
+def _blocks(findings: Findings, refreshed: Sequence["Refreshed"]) -> Iterator[Block]:
+    yield _headline(findings)
+    for kind in _TITLES:
+        if findings.of_kind(kind):
+            yield from _finding_blocks(findings, kind)
+    if scopes := list(findings.to_pause()):
+        yield Heading(f"Scopes to pause: {len(scopes):,}")
+        rows: list[list[Text | str]] = [
+            [s.agent, s.kind, Text(s.url, literal=True)] for s in scopes[:_SHOWN_PER_KIND]
+        ]
+        yield Table(["agent", "kind", "scope"], rows, has_header=False)
+        if len(scopes) > len(rows):
+            yield Text(f"… {len(scopes) - len(rows):,} more; --format json lists them all.")
+    yield Heading("Notes")
+    yield from (Text(warning, "warn") for warning in findings.warnings())
+    yield from (Text(note, "dim") for note in _notes(findings, refreshed))
+
+
+def _notes(findings: Findings, refreshed: Sequence["Refreshed"]) -> Iterator[str]:
+    if refreshed:
+        states = Counter(one.state for one in refreshed)
+        copies = [one.record.current for one in refreshed]
+        absent = sum(copy is not None and copy.sha256 == NO_FILE for copy in copies)
+        without = f"; no file published on {counted(absent, 'origin')}" if absent else ""
+        yield f"Copies: {', '.join(f'{n:,} {state}' for state, n in states.items())}{without}"
+    if earlier := findings.of_kind(ALREADY_CLOSED):
+        yield f"Disallowed as before: {counted(len(earlier), 'path')}, which `audit` lists"
+    deeper = (f.path for f in findings.found if f.path and f.pauses)
+    if any(path.url != path.scope.url for path in deeper):
+        yield "If the crawl keeps out of a path under a prefix, list it under `exclude`"
+    yield f"Parsers: {parsers_line(findings.parsers)}"
+    yield f"Agents: {agents_line(findings.registry.agents)}"
+
+
+def _finding_record(findings: Findings, finding: Finding) -> dict[str, Any]:
+    path = finding.path
+    answers = list(path.answers.values()) if path else []
+    # The line that disallows says more than the one that allows.
+    told = sorted((a for a in answers if a.line), key=lambda a: a.outcome != Outcome.DISALLOW)
+    return {
+        "kind": finding.kind,
+        "fails": finding.kind in (*findings.fail_on, *findings.blind_on),
+        "origin": finding.origin,
+        "agent": path and path.scope.agent,
+        "scope": path and path.scope.url,
+        "url": path and path.url,
+        "outcomes": path and path.outcomes,
+        "before": path and path.before,
+        "line": told[0].line if told else None,
+        "rule": told[0].rule if told else None,
+        "message": "; ".join(finding.lines()),
+    }
+
+
+def _pauses(findings: Findings) -> dict[str, Any]:
+    paused = findings.to_pause()
+    earlier: dict[Any, list[Finding]] = {}
+    for finding in findings.of_kind(ALREADY_CLOSED):
+        if finding.path and finding.path.scope not in paused:
+            earlier.setdefault(finding.path.scope, []).append(finding)
+    return {
+        name: [
+            {
+                "origin": scope.origin,
+                "agent": scope.agent,
+                "kind": scope.kind,
+                "path": scope.path,
+                "scope": scope.url,
+                "because": sorted({finding.kind for finding in reasons}),
+                "urls": [finding.path.url for finding in reasons if finding.path],
+            }
+            for scope, reasons in scopes.items()
+        ]
+        for name, scopes in (("pause", paused), ("keep_paused", earlier))
+    }
+
+
+def _copy_record(one: "Refreshed") -> dict[str, Any]:
+    return {
+        "origin": one.record.origin,
+        "state": one.state,
+        "failure": one.record.failure or None,
+        "copy": msgspec.to_builtins(one.record.current),
+    }
+
+
+def _data(findings: Findings, refreshed: Sequence["Refreshed"]) -> dict[str, Any]:
+    return {
+        "status": _STATUS[findings.exit_code],
+        "counts": _counts(findings),
+        "findings": [_finding_record(findings, f) for f in findings.found if f.kind in _TITLES],
+        **_pauses(findings),
+        **({"copies": list(map(_copy_record, refreshed))} if refreshed else {}),
+        "warnings": list(findings.warnings()),
+        "agents": findings.registry.agents,
+        "parsers": msgspec.to_builtins(list(findings.parsers)),
+    }
+
+
+def _sheet(findings: Findings) -> Sheet:
+    columns = ["kind", "fails", "origin", "agent", "scope", "url", "line", "rule", "message"]
+    records = (_finding_record(findings, f) for f in findings.found if f.kind in _TITLES)
+    return Sheet(columns, [[record[column] for column in columns] for record in records])
+
+
+def described(listed: Sequence[Finding]) -> str:
+    return "\n".join(f"{f.kind}: " + "\n    ".join(f.lines()) for f in listed)
+
+
+def origin_checks(findings: Findings) -> Iterator[Check]:
+    by_origin: dict[str, list[Finding]] = {origin: [] for origin in findings.registry.scopes}
+    for finding in findings.found:
+        by_origin[finding.origin].append(finding)
+    for origin, listed in by_origin.items():
+        failure = described([f for f in listed if f.kind in findings.fail_on])
+        blind = [f for f in listed if f.kind in findings.blind_on or not findings.examined]
+        error = None if failure else described(blind)
+        yield Check(findings.command, origin, failure or None, error or None)

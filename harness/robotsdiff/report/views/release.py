@@ -1,0 +1,193 @@
+"""The report of `matrix`, and the release card."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from io import StringIO
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from robotsdiff.core.files import write_file
+from robotsdiff.core.text import clip, counted, some_of
+from robotsdiff.core.version import __version__
+from robotsdiff.policy.answers import agents_line, answer_lines, are_split, parsers_line
+from robotsdiff.policy.http.transport import HOLD
+from robotsdiff.policy.release.decision import RELEASE, RELEASE_FIXTURE, Release, Tested, TestedRow
+from robotsdiff.report.document import Block, Check, Code, Heading, Report, Sheet, Table, Text
+from robotsdiff.report.formats import write_report
+from robotsdiff.report.formats.markdown import markdown
+from robotsdiff.report.views.transport import evidence_blocks, transport_checks, transport_data
+
+CARD_FORMAT = 1
+CARD_NAMES = ("release-card.md", "release-card.json")
+DISCLAIMER = (
+    "This shows what these parsers decide on these rows. It proves nothing about indexing or "
+    "access control: a disallowed URL can still be indexed, and anyone can still fetch it."
+)
+_UNEXERCISED_SHOWN = 20
+
+
+def release_report(release: Release, owner: str | None = None) -> Report:
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    return Report(
+        blocks=lambda: chain(_findings(release), _notes(release)),
+        data=lambda: _data(release, owner, created),
+        sheets={"rows": lambda: _sheet(release)},
+        checks=lambda: _checks(release),
+    )
+
+
+def remove_card(folder: Path) -> None:
+    """A run that ends in an error must not leave an earlier RELEASE looking like its own."""
+    for name in CARD_NAMES:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            (folder / name).unlink()
+
+
+def write_card(folder: Path, release: Release, owner: str | None) -> Path:
+    report, data = release_report(release, owner), StringIO()
+    write_report(report, "json", data)
+    page, record = (folder / name for name in CARD_NAMES)
+    write_file(record, data.getvalue())
+    write_file(page, markdown(_card(release, owner, report.data()["created"]), most_bytes=None))
+    return page
+
+
+def _headline(release: Release) -> str:
+    candidate = release.candidate
+    passed = len(candidate.rows) - len(candidate.failed)
+    specs = ", ".join(parser.spec for parser in release.parsers)
+    rows = f"{candidate.file.name} passes {passed:,} of {counted(len(candidate.rows), 'row')}"
+    ending = {
+        RELEASE: f", and {release.url} serves those bytes",
+        RELEASE_FIXTURE: ". What the site serves was not checked; --live does that",
+        HOLD: "" if candidate.failed else ", but other checks fail",
+    }[release.decision]
+    return f"{release.decision}: {rows} on {specs}{ending}."
+
+
+def _row_lines(tested: TestedRow) -> Iterator[str]:
+    row = tested.row
+    yield f"expected {row.expected} for {row.agent} at {clip(row.url, 200)}"
+    yield from answer_lines(tested.answers)
+    if row.reason:
+        yield f"reason: {clip(' '.join(row.reason.split()), 300)}"
+
+
+def _failed_rows(tested: Tested) -> Iterator[Block]:
+    if tested.failed:
+        yield Heading(f"Rows that the {tested.role} file fails: {len(tested.failed):,}")
+    elif tested.role == "served":
+        yield Text("The served file passes every row.")
+    for row in tested.failed:
+        split = " (the parsers disagree)" if are_split(row.answers) else ""
+        yield Text(row.row.id + split, "bad")
+        yield Code(list(_row_lines(row)))
+
+
+def _findings(release: Release) -> Iterator[Block]:
+    yield Text(_headline(release), "bad" if release.decision == HOLD else "good", strong=True)
+    yield from (Text(f"Failed: {problem}.", "bad") for problem in release.problems)
+    for tested in release.tested:
+        yield from _failed_rows(tested)
+    if unexercised := release.candidate.unexercised():
+        yield Heading(f"Warning: no row exercises {counted(len(unexercised), 'rule')}", "warn")
+        lines = [f"line {number}: {clip(rule, 100)}" for number, rule in unexercised.items()]
+        more = [f"… {len(lines) - _UNEXERCISED_SHOWN:,} more; --format json lists them all"]
+        yield Code(lines[:_UNEXERCISED_SHOWN] + more * (len(lines) > _UNEXERCISED_SHOWN))
+    if release.transport:
+        yield from evidence_blocks(release.transport)
+
+
+def _notes(release: Release) -> Iterator[Block]:
+    yield Heading("Notes")
+    yield Text(f"Parsers: {parsers_line(release.parsers)}", "dim")
+    yield Text(f"Agents: {agents_line(release.matrix.agents)}", "dim")
+    rows = release.matrix.rows
+    if encoded := [row.id for row in rows if row.url.count("%") > row.written_url.count("%")]:
+        yield Text(f"URLs percent-encoded, as a crawler sends them: {some_of(encoded)}", "dim")
+
+
+def _card(release: Release, owner: str | None, created: str) -> Iterator[Block]:
+    transport, candidate, matrix = release.transport, release.candidate.file, release.matrix.file
+    facts = {
+        "Decision": release.decision,
+        "URL": release.url,
+        "Artifact": f"{candidate.name}, {counted(len(candidate.body), 'byte')}",
+        "Artifact SHA-256": candidate.sha256,
+        "Matrix": f"{matrix.name}, {counted(len(release.matrix.rows), 'row')}",
+        "Matrix SHA-256": matrix.sha256,
+        "Agents": agents_line(release.matrix.agents),
+        "Parsers": parsers_line(release.parsers),
+        "Transport": f"{transport.gate}, {transport.fetched.access}"
+        if transport
+        else "not checked",
+        "Owner": owner or "not given (--owner)",
+        "Made": f"{created} by robotsdiff {__version__}",
+    }
+    yield Heading("Release card")
+    yield Table(["", ""], [[name, Text(fact, literal=True)] for name, fact in facts.items()])
+    yield Text(DISCLAIMER)
+    yield from _findings(release)
+
+
+def _answer_records(release: Release) -> Iterator[dict[str, Any]]:
+    for tested in release.tested:
+        for row in tested.rows:
+            for spec, answer in row.answers.items():
+                yield {
+                    "id": row.row.id,
+                    "parser": spec,
+                    "passed": spec not in row.failing_parsers,
+                    "file": tested.role,
+                    "agent": row.row.agent,
+                    "url": row.row.url,
+                    "expected": row.row.expected,
+                    **msgspec.to_builtins(answer),
+                    "parsers_disagree": are_split(row.answers),
+                    "reason": row.row.reason,
+                }
+
+
+def _data(release: Release, owner: str | None, created: str) -> dict[str, Any]:
+    candidate, matrix = release.candidate, release.matrix.file
+    unexercised = candidate.unexercised().items()
+    return {
+        "decision": release.decision,
+        "failures": [record for record in _answer_records(release) if not record.pop("passed")],
+        "problems": release.problems,
+        "rows": len(candidate.rows),
+        "passed": len(candidate.rows) - len(candidate.failed),
+        "unexercised": [{"line": number, "rule": rule} for number, rule in unexercised],
+        "url": release.url,
+        "artifact": {"path": candidate.file.name, "sha256": candidate.file.sha256},
+        "matrix": {"path": matrix.name, "sha256": matrix.sha256},
+        "agents": release.matrix.agents,
+        "parsers": msgspec.to_builtins(release.parsers),
+        "transport": release.transport and transport_data(release.transport),
+        "owner": owner,
+        "created": created,
+        "disclaimer": DISCLAIMER,
+        "format": CARD_FORMAT,
+    }
+
+
+def _sheet(release: Release) -> Sheet:
+    records = [record | {"decision": release.decision} for record in _answer_records(release)]
+    return Sheet(list(records[0]), [list(record.values()) for record in records])
+
+
+def _checks(release: Release) -> Iterator[Check]:
+    for tested in release.tested:
+        for row in tested.rows:
+            message = "\n".join(_row_lines(row)) if row.failing_parsers else None
+            if all(answer.is_verdict for answer in row.answers.values()):
+                yield Check(tested.role, row.row.id, failure=message)
+            else:
+                yield Check(tested.role, row.row.id, error=message)
+    yield from (Check("files", name, problem) for name, problem in release.file_checks())
+    if release.transport:
+        yield from transport_checks(release.transport)

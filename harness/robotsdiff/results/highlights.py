@@ -1,0 +1,46 @@
+"""Which of one file's queries `explain` shows, and which of its lines."""
+
+from collections import Counter
+
+from robotsdiff.core.model import FAULTS, VERDICTS, splits
+from robotsdiff.stores.run_format import Result
+
+# Only a probe's odd spelling or the URL /robots.txt brings these on, so they matter least.
+_MINOR_CAUSES = ("encoded-unreserved", "escape-case", "robots-txt-itself", "sitemap-list")
+
+
+def causes_at(result: Result, position: int) -> list[str]:
+    return list(
+        dict.fromkeys(named[position] for named in result.causes.values() if position in named)
+    )
+
+
+def highlights(result: Result) -> list[int]:
+    """Each cause's plainest query: the user's own first, then by how far the cause reaches."""
+    queries = result.case.queries
+    reach = Counter(cause for named in result.causes.values() for cause in named.values())
+
+    def rank(position: int) -> tuple[object, ...]:
+        answers, causes = set(result.words(position)), causes_at(result, position)
+        return (
+            not queries[position].own,
+            FAULTS.isdisjoint(answers),
+            not answers >= VERDICTS,
+            all(cause in _MINOR_CAUSES for cause in causes),
+            len(causes),
+            -max((reach[cause] for cause in causes), default=0),
+            len(queries[position].url),
+        )
+
+    positions = range(len(queries))
+    notable = [
+        n for n in positions if splits(result.words(n)) or not FAULTS.isdisjoint(result.words(n))
+    ]
+    shown: set[str] = set()
+    chosen = []
+    for position in sorted(notable, key=rank):
+        causes = causes_at(result, position) or ["none"]
+        if not shown.issuperset(causes):
+            chosen.append(position)
+            shown.update(causes)
+    return chosen

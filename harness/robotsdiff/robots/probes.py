@@ -1,0 +1,162 @@
+"""Queries derived from a file's own rules. The same body always gives the same probes."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import TypeVar
+
+from msgspec import Struct
+
+from robotsdiff.core import limits
+from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, Query
+from robotsdiff.robots.lines import Line, Reading, from_utf16
+from robotsdiff.robots.probe_paths import overlap_path, paths_for, rule_shape, spelling_variants
+
+Item = TypeVar("Item")
+
+_PROBES_IN_OTHER_CASE = 3
+_NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
+_RULES_TRIED_FOR_OVERLAP = 6
+
+
+class ProbeOptions(Struct, frozen=True):
+    agents: tuple[str, ...] = ()
+    urls: tuple[str, ...] = ()
+    # The user's own agents times their own URLs are asked whatever the cap.
+    cap: int = limits.PROBES_PER_FILE
+    # Whole queries, such as a matrix's rows, to put to every file.
+    queries: tuple[Query, ...] = ()
+
+    @property
+    def most_agents(self) -> int:
+        return max(self.cap * limits.AGENTS_PER_FILE // limits.PROBES_PER_FILE, 1)
+
+
+def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], bool]:
+    """The queries, the user's own first, and whether a cap left any out."""
+    reading = Reading(from_utf16(body))
+    named = _named_agents(reading)
+    agents = [*options.agents, _unnamed_agent(named), *named[: options.most_agents]]
+    agents = list(dict.fromkeys(agents))
+
+    asked = {(query.agent, query.url): query for query in options.queries}
+    for agent in options.agents or agents:
+        for url in options.urls:
+            asked.setdefault((agent, url), Query(agent, url, own=True))
+    room = len(asked) + options.cap
+    capped = len(named) > options.most_agents
+    streams = [_probes_of(reading, agent, agents) for agent in agents]
+    if named:
+        streams.append(
+            islice(_probes_of(reading, named[0].swapcase(), agents), _PROBES_IN_OTHER_CASE)
+        )
+    for agent, path in _in_turn(streams):
+        url = DEFAULT_ORIGIN + path
+        if (agent, url) in asked or len(url) > limits.URL_BYTES:
+            continue
+        if len(asked) >= room:
+            capped = True
+            break
+        asked[agent, url] = Query(agent, url, own=agent in options.agents)
+
+    own = sorted(asked.values(), key=lambda query: (not query.own, query.url not in options.urls))
+    return (*own, *_value_probes(reading, agents, options)), capped
+
+
+def _value_probes(reading: Reading, agents: list[str], options: ProbeOptions) -> Iterator[Query]:
+    keys = {line.key for line in reading.lines}
+    if "crawl-delay" in keys:
+        for agent in agents:
+            yield Query(agent, kind="crawl-delay", own=agent in options.agents)
+    if "sitemap" in keys:
+        yield Query(kind="sitemaps")
+
+
+def _named_agents(reading: Reading) -> list[str]:
+    """As each crawler would name itself. Groups with rules of their own come first."""
+    by_rules: dict[tuple[bytes, ...], list[str]] = {}
+    for group in reading.groups:
+        rules = tuple(reading.lines[rule].value for rule in group.rules)
+        for position in group.agents:
+            if name := _NAME.match(reading.lines[position].agent):
+                by_rules.setdefault(rules, []).append(name[0])
+    names = _in_turn([_spread(agents) for agents in by_rules.values()])
+    return list({name.lower(): name for name in names}.values())
+
+
+def _unnamed_agent(named: list[str]) -> str:
+    taken = {name.lower() for name in named}
+    agent = DEFAULT_AGENT
+    while agent in taken:
+        agent += "x"
+    return agent
+
+
+def _probes_of(reading: Reading, agent: str, agents: list[str]) -> Iterator[tuple[str, str]]:
+    rules = list({rule.value: rule for rule in reading.rules_for(agent) if rule.value}.values())
+    is_named = bool(reading.groups_naming(agent))
+    shapes = list({rule_shape(rule.value): rule for rule in reversed(rules)}.values())[::-1]
+    # Each kind of rule in depth and every rule in breadth take turns, so a cap starves neither.
+    in_depth = chain.from_iterable(paths_for(rule.value) for rule in shapes)
+    in_breadth = _in_turn(paths_for(rule.value) for rule in _spread(rules))
+    occasional = chain(
+        ["/", "/robots.txt"] if not is_named else ["/"],
+        _in_turn(
+            [
+                _foreign_paths(reading, agent, is_named),
+                _overlaps(reading.rules_for(agent)),
+                spelling_variants([rule.value for rule in shapes], agent == agents[0]),
+            ]
+        ),
+    )
+    streams = [occasional, in_depth, in_breadth]
+    return ((agent, path) for path in _in_turn(streams))
+
+
+def _foreign_paths(reading: Reading, agent: str, is_named: bool) -> Iterator[str]:
+    """A few paths that other groups close, which show a parser that applies the wrong group."""
+    groups = reading.groups
+    others = reading.groups_naming("*") if is_named else groups[:2] + groups[-2:]
+    own = reading.groups_for(agent)
+    first_agent = groups[0].agents[0] if groups else len(reading.lines)
+    ungrouped = [line for line in reading.lines[:first_agent] if line.is_rule]
+    foreign = [
+        reading.lines[rule]
+        for group in others[:4]
+        if not any(group is mine for mine in own)
+        for rule in {*group.rules[:1], *group.rules[-1:]}
+    ]
+    for rule in sorted(foreign, key=lambda rule: rule.value) + ungrouped[: 0 if is_named else 4]:
+        yield from islice(paths_for(rule.value), 1)
+
+
+def _overlaps(rules: Sequence[Line]) -> Iterator[str]:
+    """Paths that an Allow and a Disallow both match, where neither's own probes would be."""
+    wild = [rule for rule in rules if b"*" in rule.value.rstrip(b"*")]
+    for rule in islice(_spread(wild), _RULES_TRIED_FOR_OVERLAP):
+        opposed = [other for other in rules if other.key != rule.key and len(other.value) > 1]
+        paths = (overlap_path(rule.value, other.value) for other in _spread(opposed[:500]))
+        yield from islice(filter(None, paths), 3)
+
+
+def _spread(items: Sequence[Item]) -> Iterator[Item]:
+    """Every item, ordered so that any first few cover the whole range."""
+    yield from items[:1]
+    last = len(items) - 1
+    if last > 0:
+        yield items[last]
+    step = 1 << max(last, 1).bit_length()
+    while step > 1:
+        yield from items[step // 2 : last : step]
+        step //= 2
+
+
+def _in_turn(streams: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """The first of each, then the second of each. Streams are opened only as they are reached."""
+    going = []
+    for stream in map(iter, streams):
+        for item in islice(stream, 1):
+            yield item
+            going.append(stream)
+    for row in zip_longest(*going):
+        yield from (item for item in row if item is not None)

@@ -1,0 +1,120 @@
+"""The baseline format: a text file for each parser, with one sorted line for each query."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.files import check_format, decode_text, read_bytes
+from robotsdiff.core.model import Outcome, ParserInfo, Query
+from robotsdiff.core.text import escape_bytes, unescape_bytes
+from robotsdiff.parsers.specs import Spec
+from robotsdiff.stores.run_format import Result
+
+FORMAT = 1
+_HEADER = re.compile(r"# robotsdiff baseline, format (\d{1,9})\s*\n# (\S+) ([^\n]+)\n")
+_COLUMNS = "# case, agent, URL or question, body hash, answer, source\n"
+_OUTCOMES = frozenset(outcome.value for outcome in Outcome)
+_REAL_FILE = "-"
+_FIX = "Restore it from git, or delete it and run `robotsdiff accept`."
+
+
+# The agent, and the URL or the kind of question.
+Question = tuple[str, str]
+_LONGEST_SUBJECT = 200
+
+
+@dataclass
+class BaselineCase:
+    source: str
+    body_hash: str
+    answers: dict[Question, str]
+
+
+@dataclass
+class Baseline:
+    """One parser's answers, by case id."""
+
+    parser: ParserInfo
+    cases: dict[str, BaselineCase] = field(default_factory=dict)
+
+
+def question(query: Query) -> Question:
+    subject = query.subject
+    if len(subject) > _LONGEST_SUBJECT:
+        subject = f"{subject[:100]}…{hashlib.sha256(subject.encode()).hexdigest()[:12]}"
+    return query.agent, subject
+
+
+def baselines_of(parsers: Sequence[ParserInfo], results: Iterable[Result]) -> list[Baseline]:
+    records = [Baseline(parser) for parser in parsers]
+    for result in results:
+        case = result.case
+        questions, body_hash = [question(query) for query in case.queries], case.body_hash()
+        for record, answers in zip(records, result.answers, strict=True):
+            by_question = dict(zip(questions, answers.words(), strict=True))
+            for case_id, source in zip(case.ids, case.sources, strict=True):
+                record.cases[case_id] = BaselineCase(source, body_hash, by_question)
+    return records
+
+
+def baseline_paths(folder: Path, specs: Sequence[Spec]) -> list[Path]:
+    """By name, so that `protego==latest` meets protego's baseline; by spec where names clash."""
+    names = [spec.name for spec in specs]
+    paths = []
+    for spec in specs:
+        by_spec = folder / (re.sub(r"[^\w.@=-]", "_", spec.text) + ".txt")
+        is_apart = names.count(spec.name) > 1 or by_spec.exists()
+        paths.append(by_spec if is_apart else folder / f"{spec.name}.txt")
+    return paths
+
+
+def _escaped(text: str) -> str:
+    return escape_bytes(text.encode())
+
+
+def _unescaped(text: str) -> str:
+    return unescape_bytes(text).decode() if "\\" in text else text
+
+
+def baseline_text(record: Baseline) -> str:
+    lines = sorted(
+        "\t".join(map(_escaped, (case_id, agent, subject, case.body_hash, answer, source))) + "\n"
+        for case_id, case in record.cases.items()
+        for source in [_REAL_FILE if case.source == case_id else case.source]
+        for (agent, subject), answer in case.answers.items()
+    )
+    parser = f"# {record.parser.name} {_escaped(record.parser.version)}\n"
+    return f"# robotsdiff baseline, format {FORMAT}\n{parser}{_COLUMNS}{''.join(lines)}"
+
+
+def read_baseline(path: Path) -> Baseline:
+    text = decode_text(read_bytes(path, limits.ARCHIVE_BYTES), str(path))
+    header = _HEADER.match(text.lstrip("\n"))
+    if header is None:
+        raise InputError(f"{path}: line 1 is not a baseline's header. {_FIX}")
+    check_format(int(header[1]), FORMAT, str(path))
+    record = Baseline(ParserInfo(path.stem, header[3].strip(), "baseline", name=header[2]))
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip() and not (line.startswith("#") and "\t" not in line.strip()):
+            try:
+                _add_line(record, line.rstrip())
+            except ValueError:
+                raise InputError(
+                    f"{path}: line {number} is not a baseline's line. {_FIX}"
+                ) from None
+    return record
+
+
+def _add_line(record: Baseline, line: str) -> None:
+    case_id, agent, subject, body_hash, answer, source = map(_unescaped, line.split("\t"))
+    source = case_id if source == _REAL_FILE else source
+    case = record.cases.setdefault(case_id, BaselineCase(source, body_hash, {}))
+    is_answer = answer in _OUTCOMES or (subject in ("crawl-delay", "sitemaps") and answer != "")
+    if not is_answer or case.body_hash != body_hash:
+        raise ValueError(line)
+    if case.answers.setdefault((agent, subject), answer) != answer:
+        raise ValueError(line)

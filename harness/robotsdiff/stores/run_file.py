@@ -1,0 +1,143 @@
+"""Writing and reading a run file. Both stream, so its size costs no memory."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import msgspec
+
+from robotsdiff.core import limits
+from robotsdiff.core.errors import CannotEvaluateError, InputError
+from robotsdiff.core.files import atomic_write, check_format
+from robotsdiff.core.model import VALUE_CODE, WORD_OF
+from robotsdiff.stores.run_format import FORMAT, Footer, Header, Result
+
+FILE_NAME = "run.jsonl"
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+_CODES = {*WORD_OF, VALUE_CODE}
+_decode_result = msgspec.json.Decoder(Result).decode
+
+
+class RunWriter:
+    def __init__(self, stream: BinaryIO, header: Header) -> None:
+        self._stream = stream
+        self._hash = hashlib.sha256()
+        self._cases = self._queries = 0
+        self._write(header)
+
+    def _write(self, record: Header | Result | Footer) -> None:
+        self._stream.write(msgspec.json.encode(record) + b"\n")
+
+    def add(self, result: Result) -> None:
+        self._write(result)
+        self._hash.update(hashlib.sha256(result.case.body).digest())
+        self._hash.update(msgspec.json.encode(result.case.queries))
+        self._cases += 1
+        self._queries += len(result.case.queries)
+
+    def finish(self, **footer_fields: Any) -> None:
+        if not self._queries:
+            raise CannotEvaluateError(
+                "nothing ran: there is no query. Check the sources and filters."
+            )
+        digest = self._hash.hexdigest()[:16]
+        self._write(Footer(self._cases, self._queries, digest, **footer_fields))
+
+
+@contextmanager
+def write_run(path: Path, header: Header) -> Iterator[RunWriter]:
+    with atomic_write(path) as stream:
+        yield RunWriter(stream, header)
+
+
+@dataclass(frozen=True)
+class RunFile:
+    path: Path
+    header: Header
+    footer: Footer
+
+    def results(self) -> Iterator[Result]:
+        with self.path.open("rb") as stream:
+            lines = (pair for pair in enumerate(stream, 1) if pair[1].strip())
+            next(lines)
+            seen, (number, line) = 0, next(lines)
+            for following in lines:
+                yield self._result(number, line)
+                seen, (number, line) = seen + 1, following
+        if seen != self.footer.cases:
+            raise CannotEvaluateError(
+                f"{self.path}: incomplete: it holds {seen} of {self.footer.cases} cases. Run again."
+            )
+
+    def _result(self, number: int, line: bytes) -> Result:
+        try:
+            result = _decode_result(line)
+        except _UNREADABLE as error:
+            raise InputError(
+                f"{self.path}: line {number} is damaged: {error}. Run again."
+            ) from None
+        if not self._is_sound(result):
+            raise InputError(f"{self.path}: line {number} does not fit the header. Run again.")
+        return result
+
+    def _is_sound(self, result: Result) -> bool:
+        count = len(result.case.queries)
+        return (
+            len(result.answers) == len(self.header.parsers)
+            and all(
+                len(answers) == count
+                and _CODES.issuperset(answers.codes)
+                and answers.codes.count(VALUE_CODE) == len(answers.values)
+                and all(answers.codes[n : n + 1] == VALUE_CODE for n in answers.values)
+                for answers in result.answers
+            )
+            and all(
+                self.footer.causes.keys() >= {*named.values()} for named in result.causes.values()
+            )
+        )
+
+
+def open_run(path: Path) -> RunFile:
+    """`path` is a run file, or the folder that holds one."""
+    path = path / FILE_NAME if path.is_dir() else path
+    try:
+        with path.open("rb") as stream:
+            header = _read_header(stream.readline(limits.MIB), path)
+            last_line = _last_line(stream)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give the path of a {FILE_NAME}.") from None
+    try:
+        footer = msgspec.json.decode(last_line, type=Footer)
+    except _UNREADABLE:
+        raise CannotEvaluateError(
+            f"{path}: incomplete: it has no footer, so the run did not finish. Run again."
+        ) from None
+    return RunFile(path, header, footer)
+
+
+def _read_header(line: bytes, path: Path) -> Header:
+    try:
+        fields = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"))
+        if isinstance(fields, dict) and fields.get("record") == "header":
+            check_format(fields.get("format"), FORMAT, str(path))
+            header = msgspec.convert(fields, Header)
+            columns = range(len(header.parsers))
+            if columns and all(column in columns for pair in header.pairs for column in pair):
+                return header
+    except _UNREADABLE:
+        pass
+    raise InputError(f"{path}: line 1 is not a run file's header. Give the path of a {FILE_NAME}.")
+
+
+def _last_line(stream: BinaryIO) -> bytes:
+    size, window = stream.seek(0, os.SEEK_END), 1 << 16
+    while True:
+        stream.seek(max(size - window, 0))
+        _, newline, last = stream.read().rstrip().rpartition(b"\n")
+        if newline or window >= min(size, 256 * limits.MIB):
+            return last
+        window *= 4

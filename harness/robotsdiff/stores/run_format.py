@@ -1,0 +1,129 @@
+"""The three kinds of line in a run file. docs/formats.md describes them."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+from robotsdiff.core.model import (
+    SILENT,
+    VALUE_CODE,
+    Answers,
+    Case,
+    Cause,
+    Change,
+    MissingParser,
+    ParserInfo,
+    Query,
+    ScoreBy,
+    Skipped,
+    change_between,
+)
+from robotsdiff.core.version import __version__
+
+FORMAT = 1
+COMPARISONS = ("diff", "check", "history")
+Edit = Literal["added", "removed", "edited"]
+# A way of splitting two parsers: the cause, the pair's position and the direction.
+Way = tuple[str, int, Change]
+
+
+class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"):
+    format: int = FORMAT
+    robotsdiff: str = __version__
+    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    command: str
+    sources: tuple[str, ...] = ()
+    parsers: tuple[ParserInfo, ...]
+    missing: tuple[MissingParser, ...] = ()
+    # Positions in `parsers`: the reference (or the old one), then the parser set against it.
+    pairs: tuple[tuple[int, int], ...] = ()
+    score_by: ScoreBy = "rfc9309"
+    # Whether causes were looked for.
+    attributed: bool = False
+
+    @property
+    def specs(self) -> list[str]:
+        return [parser.spec for parser in self.parsers]
+
+    @property
+    def is_comparison(self) -> bool:
+        """Each pair is an old and a new state of one thing, so any difference is a change."""
+        return self.command in COMPARISONS
+
+    @property
+    def is_gate(self) -> bool:
+        """A comparison that passes or fails."""
+        return self.command in ("diff", "check")
+
+
+class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="record"):
+    case: Case
+    # In the order of the header's parsers.
+    answers: tuple[Answers, ...]
+    # The pair's position, then the query's, gives the cause's id.
+    causes: dict[int, dict[int, str]] = {}
+    # In a comparison: what the RFC reference says of changed queries that have no expectation.
+    judged: dict[int, str] = {}
+
+    def words(self, position: int) -> list[str]:
+        return [answers[position] for answers in self.answers]
+
+    def differences(self, header: Header, pair: int) -> Iterator[tuple[int, Change]]:
+        """The queries on which the pair's second parser departs from its first, and how."""
+        old, new = (self.answers[column] for column in header.pairs[pair])
+        if old.codes == new.codes and old.values == new.values:
+            return
+        for position, (before, after) in enumerate(zip(old.codes, new.codes, strict=True)):
+            if before == after != VALUE_CODE:
+                continue
+            words = old[position], new[position]
+            change = change_between(*words)
+            if change and (header.is_comparison or SILENT.isdisjoint(words)):
+                yield position, change
+
+    def differing(self, header: Header) -> list[int]:
+        """The positions of the queries on which any pair differs, in order."""
+        pairs = range(len(header.pairs))
+        return sorted(
+            {position for pair in pairs for position, _ in self.differences(header, pair)}
+        )
+
+
+class Witness(Struct, frozen=True):
+    """The smallest case that shows a cause. Its outcomes come from running it once more."""
+
+    cause: str
+    pair: int
+    change: Change
+    body: bytes
+    query: Query
+    outcomes: dict[str, str]
+    # The case that it was shrunk from.
+    source: str
+
+
+class CaseEdit(Struct, frozen=True):
+    """A case that a comparison could not hold, whole, against its earlier record."""
+
+    edit: Edit
+    case: str
+    queries: int
+
+
+class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
+    cases: int
+    queries: int
+    corpus_hash: str
+    causes: dict[str, Cause] = {}
+    witnesses: tuple[Witness, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
+    edits: tuple[CaseEdit, ...] = ()
+    # The kinds of change and edit that make this run a finding.
+    fail_on: tuple[str, ...] = ()
+    # Caps and samples that were applied.
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # From `explain`: where the agent or URL, as given, is what changes an answer.
+    hints: tuple[str, ...] = ()
