@@ -35,7 +35,7 @@ def test_every_outcome_equals_a_direct_call(cli, name):
 
 
 def test_robots_parser_equals_a_direct_call(cli, node):
-    from robotsdiff.parsers.install.python import node_environment
+    from robotsdiff.parsers.install.node import node_environment
 
     cli(
         "run", "-p", "robots-parser", "--family", "wildcards", "--family", "precedence", "-o", "out"

@@ -6,7 +6,7 @@ from collections import Counter
 
 from robotsdiff.attribution.causes import CAUSES
 from robotsdiff.core.model import FAMILIES, UNEXPLAINED
-from robotsdiff.results.summary import Summary
+from robotsdiff.report.views.choice import view_of
 from robotsdiff.stores.run_file import open_run
 from seeded_bugs import BUGS
 from support import TESTS, command_parser, direct_outcomes
@@ -67,8 +67,8 @@ def causes_by_bug(cli, *arguments):
     parsers = [word for name in ("rfc9309", *BUGS) for word in ("-p", name)]
     cli("run", *arguments, *parsers, "-o", "out", "--format", "markdown")
     found = {}
-    for tally in Summary(open_run(cli.folder / "out")).tallies:
-        found.setdefault(tally.parser, Counter())[tally.name] = tally.queries
+    for tally in view_of(open_run(cli.folder / "out")).tallies:
+        found.setdefault(tally.parser, Counter())[tally.cause] = tally.queries
     return found
 
 
@@ -98,13 +98,13 @@ def test_on_real_files_the_cause_named_is_the_bug_seeded(cli, test_data):
 def test_real_files_are_explained_by_witnesses_that_reproduce(cli, test_data):
     files = sorted((test_data / "real").iterdir())[1::3]
     cli("run", *files, "-o", "out")
-    summary = Summary(open_run(cli.folder / "out"))
-    total = sum(tally.queries for tally in summary.tallies)
+    view = view_of(open_run(cli.folder / "out"))
+    total = sum(tally.queries for tally in view.tallies)
     assert (
-        sum(tally.queries for tally in summary.tallies if tally.name == UNEXPLAINED) <= 0.02 * total
+        sum(tally.queries for tally in view.tallies if tally.cause == UNEXPLAINED) <= 0.02 * total
     )
-    assert all(effect.witness for tally in summary.tallies for effect in tally.effects.values())
-    witnesses = [witness for witness in summary.footer.witnesses if witness.query.kind == "access"]
+    assert all(view.summary.witness(*effect[:3]) for effect in view.effects)
+    witnesses = [witness for witness in view.footer.witnesses if witness.query.kind == "access"]
     assert statistics.median(len(witness.body.splitlines()) for witness in witnesses) <= 3
     for name in ("google", "protego", "rerp", "reppy", "urllib"):
         shown = [witness for witness in witnesses if name in witness.outcomes]

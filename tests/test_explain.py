@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.install.python import node_environment, python_environment
+from robotsdiff.parsers.install.node import node_environment
+from robotsdiff.parsers.install.python import python_environment
 from robotsdiff.sources.corpus import read_corpus
 from support import corpus_file
 

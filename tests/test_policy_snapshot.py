@@ -14,7 +14,7 @@ from policy_support import (  # noqa: F401
     site_fixture,
     trickle,
 )
-from robotsdiff.cli.options import Output
+from robotsdiff.commands.output import Output
 from robotsdiff.policy.http import pacing
 from robotsdiff.sources.walk import walk
 from robotsdiff.stores.snapshots import NO_FILE, Store

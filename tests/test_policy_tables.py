@@ -11,7 +11,8 @@ from policy_support import EXAMPLES
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.model import Case, Expectation
 from robotsdiff.policy.crawl.registry import read_registry, registry_of
-from robotsdiff.sources.matrix import agent_token, read_matrix, read_table
+from robotsdiff.robots.agents import crawler_name
+from robotsdiff.sources.matrix import read_matrix, read_table
 
 MATRIX = (
     "id,agent,url,expected,reason\n"
@@ -136,7 +137,7 @@ def test_a_doubtful_matrix_is_refused_with_its_place(text, words):
     ],
 )
 def test_an_agent_is_reduced_to_the_crawlers_name(agent, token):
-    assert agent_token(agent, "here") == token
+    assert crawler_name(agent, "here") == token
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def test_an_agent_is_reduced_to_the_crawlers_name(agent, token):
 )
 def test_a_name_is_never_guessed(agent):
     with pytest.raises(InputError, match="cannot tell the crawler's name"):
-        agent_token(agent, "here")
+        crawler_name(agent, "here")
 
 
 def test_rows_with_bodies_are_cases_and_reach_the_parsers_as_written():

@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 from msgspec import structs
 
-from robotsdiff.commands import plan as job
+from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import load_config
 from robotsdiff.parsers.specs import choose_specs
 from robotsdiff.report.views.run_data import RESULT_COLUMNS, result_records
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs, refuse_malformed
+from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_file import open_run
 
 
@@ -51,6 +52,6 @@ def evaluate(
     typed = [parsers] if isinstance(parsers, str) else list(parsers)
     specs = [structs.replace(spec, required=True) for spec in choose_specs(typed, config)]
     with tempfile.TemporaryDirectory() as folder:
-        run = job.evaluate(job.Plan("run", config, specs, inputs, Path(folder), causes=causes))
+        run = Plan("run", config, inputs, causes=causes).evaluate(specs, OutputFolder(Path(folder)))
         refuse_malformed(run.footer.skipped)
         return load_run(run.path)

@@ -1,1 +1,15 @@
-"""Experiments on live parsers, which name the cause of each disagreement."""
+"""Experiments on live parsers, which name the cause of each disagreement.
+
+Parsers are black boxes. Our own reading of a file only chooses what to try; every answer comes
+from a parser. A disagreement is a pair of answers, and it survives a trial only if both stay as
+they were. A repair takes one feature out of a case, once for each way in which a parser might
+have read it, and is applied on top of the repairs before it. The cause is the first feature whose
+every repair ends the disagreement; failing one, it is `unexplained`. A witness is run once more
+before it is shown, and what is sampled is counted in the run's notes.
+
+Repairs go from the outside in: bytes, lines, groups and agents, then one rule against one path,
+then the ranking of rules. An outer feature decides whether the inner ones are read at all, and an
+inner repair rewrites the lines that it touches, which would take an outer feature away unseen.
+For the same reason a repair that would also hide another feature, as that of punctuation would
+hide `=`, comes after that feature's own.
+"""

@@ -1,7 +1,7 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from msgspec import structs
 
@@ -14,6 +14,7 @@ from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.witnesses import Search, Specimen, oddness
 from robotsdiff.core import limits
 from robotsdiff.core.model import UNEXPLAINED, Cause
+from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
@@ -52,14 +53,16 @@ class Attribution:
         first, second = (self._header.parsers[column].spec for column in self._header.pairs[pair])
         return [Pair(first, second, timeout)]
 
-    def of_batches(self, batches: Iterator[list[Result]]) -> Iterator[list[Result]]:
+    def of_batches(self, batches: Iterator[list[Result]]) -> Iterator[Result]:
         """Several batches at a time, because each takes dozens of round trips whatever its size."""
-        while several := [
-            result for batch in islice(batches, _BATCHES_AT_ONCE) for result in batch
-        ]:
-            yield self.with_causes(several)
+        at_once = _BATCHES_AT_ONCE if self._header.attributed else 1
+        while several := list(chain.from_iterable(islice(batches, at_once))):
+            yield from self.with_causes(several)
 
     def with_causes(self, results: list[Result]) -> list[Result]:
+        """The results with their causes, unless the header says that none are looked for."""
+        if not self._header.attributed:
+            return results
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
         return self._with_lines(self._judged(results)) if self._header.is_comparison else results
@@ -130,7 +133,7 @@ class Attribution:
             changed = result.differing(self._header)
             queries = {position: result.case.queries[position] for position in changed}
             if open_ones := {
-                n: q for n, q in queries.items() if q.kind == "access" and not q.expectations
+                n: q for n, q in queries.items() if q.kind == ACCESS and not q.expectations
             }:
                 wanted[number] = open_ones
         if not wanted or not self._runner.can_ask(JUDGE):
@@ -146,22 +149,21 @@ class Attribution:
     def consider(self, result: Result) -> None:
         """Keep the plainest few specimens of each way, for its witness."""
         case = result.case
-        for pair, causes in result.causes.items():
-            self._attributed += len(causes)
-            best: dict[Way, tuple[_Rank, int]] = {}
-            for position, change in result.differences(self._header, pair):
-                query, way = case.queries[position], (causes[position], pair, change)
-                urgency = 0 if position in self.preferred else 1 if query.own else 2
-                ranked = (urgency, len(case.body) // 2000, len(query.url), len(case.body)), position
-                if way not in best or ranked < best[way]:
-                    best[way] = ranked
-            for way, (rank, position) in best.items():
-                kept = self._specimens.setdefault(way, [])
-                if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
-                    found = self._disagreement(result, pair, position)
-                    kept.append((rank, Specimen(case.id, case.body, found, case.timeout)))
-                    kept.sort(key=lambda entry: entry[0])
-                    del kept[_SPECIMENS_PER_WAY:]
+
+        def rank_of(position: int) -> _Rank:
+            query = case.queries[position]
+            urgency = 0 if position in self.preferred else 1 if query.own else 2
+            return urgency, len(case.body) // 2000, len(query.url), len(case.body)
+
+        for way, positions in result.ways(self._header).items() if result.causes else ():
+            self._attributed += len(positions)
+            position = min(positions, key=rank_of)
+            rank, kept = rank_of(position), self._specimens.setdefault(way, [])
+            if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
+                found = self._disagreement(result, way[1], position)
+                kept.append((rank, Specimen(case.id, case.body, found, case.timeout)))
+                kept.sort(key=lambda entry: entry[0])
+                del kept[_SPECIMENS_PER_WAY:]
 
     def _witness(self, way: Way) -> Experiment[Witness | None]:
         cause, pair, change = way

@@ -1,6 +1,7 @@
 """Every cause that attribution can name, and what RFC 9309 makes of it."""
 
 from robotsdiff.core.model import UNEXPLAINED, Cause
+from robotsdiff.core.questions import VALUE_KINDS
 
 _OPEN = "The RFC does not settle this."
 _SKIP = "A line that does not parse is skipped, and every other line still counts."
@@ -291,20 +292,6 @@ _BY_FAMILY: dict[str, dict[str, tuple[str, str, str]]] = {
         ),
         "long-line": ("A rule or URL is very long.", "2.5", "No limit is set on a line."),
     },
-    "crawl-delay": {
-        "crawl-delay-value": (
-            "The parsers report different crawl delays.",
-            "2.2.4",
-            "Crawl-delay is not part of the protocol.",
-        ),
-    },
-    "sitemaps": {
-        "sitemap-list": (
-            "The parsers report different sitemaps.",
-            "2.2.4",
-            "Sitemap is not part of the protocol.",
-        ),
-    },
     "robustness": {
         "parser-error": ("A parser raises an error, or gives no valid answer.", "2.3.1.5", _SKIP),
         "parser-crash": ("A parser's process dies.", "", ""),
@@ -316,4 +303,14 @@ CAUSES = {
     name: Cause(family, *wording)
     for family, causes in _BY_FAMILY.items()
     for name, wording in causes.items()
-} | {UNEXPLAINED: Cause(None, "No known feature accounts for the difference.")}
+}
+CAUSES |= {
+    kind.cause: Cause(
+        kind.family,
+        f"The parsers report different {kind.noun}.",
+        "2.2.4",
+        f"{kind.record.capitalize()} is not part of the protocol.",
+    )
+    for kind in VALUE_KINDS.values()
+}
+CAUSES[UNEXPLAINED] = Cause(None, "No known feature accounts for the difference.")

@@ -8,7 +8,8 @@ from robotsdiff.attribution.experiments import Experiment, Pair, conduct, togeth
 from robotsdiff.attribution.repairs.lines import HARMLESS_RULE
 from robotsdiff.core.model import VERDICTS, Query
 from robotsdiff.robots.lines import Reading
-from robotsdiff.robots.patterns import NearRules, path_of
+from robotsdiff.robots.patterns import NearRules
+from robotsdiff.robots.urls import path_of
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.run_format import Result
 

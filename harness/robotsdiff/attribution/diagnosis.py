@@ -12,20 +12,19 @@ from robotsdiff.attribution.file_diagnosis import Disagreement, Numbered, diagno
 from robotsdiff.attribution.rule_diagnosis import MOST_RULES, Rule, diagnose_rules
 from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.core.model import FAULTS, UNEXPLAINED, VERDICTS
+from robotsdiff.core.questions import ACCESS, VALUE_KINDS
 
 _SAMPLE = 5
 
 
 def plain_cause(disagreement: Disagreement) -> str | None:
-    """The cause of a fault, or of differing delays or sitemaps, which takes no experiment."""
+    """The cause of a fault, or of differing values, which takes no experiment."""
     query, split = disagreement
     if split[0] in VERDICTS and split[1] in VERDICTS:
         return None
     if fault := next((word for word in split[::-1] if word in FAULTS), None):
         return f"parser-{fault}"
-    return {"sitemaps": "sitemap-list", "crawl-delay": "crawl-delay-value"}.get(
-        query.kind, "parser-error"
-    )
+    return "parser-error" if query.kind == ACCESS else VALUE_KINDS[query.kind].cause
 
 
 class Diagnoser:

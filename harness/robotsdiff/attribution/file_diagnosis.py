@@ -23,7 +23,8 @@ from robotsdiff.attribution.rule_diagnosis import (
 from robotsdiff.attribution.shrinking import shrink
 from robotsdiff.core.model import DEFAULT_AGENT, UNEXPLAINED, Query
 from robotsdiff.robots.lines import Reading
-from robotsdiff.robots.patterns import NearRules, path_of
+from robotsdiff.robots.patterns import NearRules
+from robotsdiff.robots.urls import path_of
 
 _SEARCHES_PER_GROUP = 8
 _TRIES_PER_SEARCH = 120

@@ -6,7 +6,7 @@ from robotsdiff.attribution.experiments import Experiment, Pair, Split, Trial
 from robotsdiff.attribution.repairs.matching import match_repairs
 from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, UNEXPLAINED, Query
 from robotsdiff.robots.lines import Line
-from robotsdiff.robots.patterns import path_of
+from robotsdiff.robots.urls import path_of
 
 # A rule's key and pattern.
 Rule = tuple[str, bytes]

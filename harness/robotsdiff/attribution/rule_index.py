@@ -8,7 +8,8 @@ from itertools import pairwise
 from robotsdiff.attribution.rule_diagnosis import Rule, rules_of
 from robotsdiff.core.model import Query
 from robotsdiff.robots.lines import Line, Reading
-from robotsdiff.robots.patterns import NearRules, matches, path_of
+from robotsdiff.robots.patterns import NearRules, matches
+from robotsdiff.robots.urls import path_of
 
 _LONG_URL = 1000
 _LOWER_WORD = re.compile(rb"(%..)|[a-z0-9_-]+")

@@ -11,6 +11,7 @@ from robotsdiff.attribution.rule_diagnosis import plain_body
 from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.shrinking import shrink
 from robotsdiff.core.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, Outcome, Query
+from robotsdiff.core.questions import ACCESS
 from robotsdiff.robots.lines import read_line
 
 _TRIES = 200
@@ -60,7 +61,7 @@ class Search:
             # Every try that succeeds costs a restart, so the likeliest witness is tried first.
             if len(core) <= len(body) and (yield from self._splits(core, query)):
                 return core, query, self._split
-        elif query.kind == "access":
+        elif query.kind == ACCESS:
             plain_query = Query(DEFAULT_AGENT, query.url)
             if (yield from self._shows_cause(core, plain_query)):
                 body, query = core, plain_query
@@ -79,7 +80,7 @@ class Search:
         )
 
     def _is_alike(self, split: Split, query: Query) -> bool:
-        if query.kind == "access" or not FAULTS.isdisjoint(self._split):
+        if query.kind == ACCESS or not FAULTS.isdisjoint(self._split):
             return split == self._split
         # Lists of sitemaps change as lines go, so for values any difference will do.
         return split[0] != split[1] and FAULTS.isdisjoint(split)

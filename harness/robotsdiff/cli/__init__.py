@@ -1,4 +1,4 @@
-"""The command line. Each command is a module, imported only when it is the one that runs."""
+"""The command line. It only declares options, and imports a command's code when that one runs."""
 
 import gc
 import importlib
@@ -10,28 +10,28 @@ import traceback
 
 import click
 
-from robotsdiff.core.errors import CannotEvaluateError, RobotsdiffError
+from robotsdiff.core.errors import RobotsdiffError
 from robotsdiff.core.progress import tell
+from robotsdiff.core.status import Status
 from robotsdiff.core.version import __version__
 
+# Each one's module and summary, so that --help imports nothing.
 _COMMANDS = {
-    "run": "Evaluate a corpus or real files, and tabulate the disagreements.",
-    "explain": "Show what each parser makes of one file, and why.",
-    "diff": "Show what changed between two parsers, or two runs.",
-    "check": "Compare today's outcomes with the baseline.",
-    "accept": "Record today's outcomes as the baseline.",
-    "history": "Show which release of a parser changed which behaviour.",
-    "fuzz": "Search for disagreements that the corpus lacks.",
-    "report": "Render a stored run again.",
-    "parsers": "List, install and diagnose parsers.",
-    "init": "Set a repository up to gate its parser's upgrades.",
-    "matrix": "Hold a site's robots.txt against a table of expected decisions.",
-    "transport": "Check how a site serves its robots.txt.",
-    "snapshot": "Refresh a crawler's cached robots.txt files, and report changes.",
-    "audit": "Check a crawler's paths against its cached robots.txt files.",
+    "run": ("evaluating", "Evaluate a corpus or real files, and tabulate the disagreements."),
+    "explain": ("evaluating", "Show what each parser makes of one file, and why."),
+    "diff": ("gating", "Show what changed between two parsers, or two runs."),
+    "check": ("gating", "Compare today's outcomes with the baseline."),
+    "accept": ("gating", "Record today's outcomes as the baseline."),
+    "history": ("gating", "Show which release of a parser changed which behaviour."),
+    "fuzz": ("evaluating", "Search for disagreements that the corpus lacks."),
+    "report": ("evaluating", "Render a stored run again."),
+    "parsers": ("evaluating", "List, install and diagnose parsers."),
+    "init": ("gating", "Set a repository up to gate its parser's upgrades."),
+    "matrix": ("policy", "Hold a site's robots.txt against a table of expected decisions."),
+    "transport": ("policy", "Check how a site serves its robots.txt."),
+    "snapshot": ("policy", "Refresh a crawler's cached robots.txt files, and report changes."),
+    "audit": ("policy", "Check a crawler's paths against its cached robots.txt files."),
 }
-_INTERRUPTED = 130
-_PIPE_CLOSED = 141
 
 
 class _Commands(click.Group):
@@ -41,12 +41,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name][0]}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl(list(_COMMANDS.items()))
+            formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -54,7 +55,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             # Caught before click does, which would exit 1: a finding.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return _PIPE_CLOSED
+            return Status.PIPE_CLOSED
 
 
 @click.group(
@@ -78,7 +79,7 @@ def _exit_code() -> int:
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         tell("Interrupted.")
-        return _INTERRUPTED
+        return Status.INTERRUPTED
     except RobotsdiffError as error:
         tell(f"error: {error}")
         return error.exit_code
@@ -89,7 +90,7 @@ def _exit_code() -> int:
     except Exception:
         # A bug of ours must not look like a finding, which is Python's own exit code.
         traceback.print_exc()
-    return CannotEvaluateError.exit_code
+    return Status.INCOMPLETE
 
 
 def main() -> None:

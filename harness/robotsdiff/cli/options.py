@@ -1,26 +1,30 @@
 """Options that several commands share. Each group reaches its command as one object."""
 
 import functools
+import inspect
 import math
-import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from msgspec import structs
 
+from robotsdiff.commands.output import Output
 from robotsdiff.core import limits
 from robotsdiff.core.config import Config, load_config
 from robotsdiff.core.model import CHANGES, FAMILIES
 from robotsdiff.core.text import suggest
-from robotsdiff.report.document import Report
-from robotsdiff.report.formats import FORMATS, write_report
-from robotsdiff.results.gate import EVERYTHING
+from robotsdiff.report.formats import FORMATS
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs, Selection
+from robotsdiff.stores.output_folder import OutputFolder
+from robotsdiff.stores.run_format import ANY_FINDING
 
+FILE = click.Path(path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
@@ -33,44 +37,49 @@ class Amount(click.FloatRange):
         return self.fail("not a number.", param, ctx) if math.isnan(number) else number
 
 
-def _group(name: str, build: Callable[..., object], **parameters: Decorator) -> Decorator:
-    """Collect click parameters into `build(...)`, which the command gets as `name`."""
+def group(name: str, build: Callable[..., object], *declared: Decorator) -> Decorator:
+    """Collect these click parameters into `build(...)`, which the command gets as `name`.
+
+    `build` may also take what a group above it made, such as `config`.
+    """
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def collect(**arguments: Any) -> Any:
-            own = {key: arguments.pop(key) for key in parameters}
-            context = {"config": arguments["config"]} if "config" in arguments else {}
-            return command(**arguments, **{name: build(**context, **own)})
+        def collect(**given: Any) -> Any:
+            made = {key: given[key] for key in inspect.signature(build).parameters if key in given}
+            rest = {key: value for key, value in given.items() if key not in own}
+            return command(**rest, **{name: build(**made)})
 
-        decorated: Command = collect
-        for parameter in reversed(parameters.values()):
+        decorated: Any = collect
+        earlier = len(getattr(command, "__click_params__", ()))
+        for parameter in reversed(declared):
             decorated = parameter(decorated)
-        return decorated
+        own = {parameter.name for parameter in decorated.__click_params__[earlier:]}
+        return collect
 
     return decorate
 
 
+def is_given(parameter: str) -> bool:
+    """Whether the user typed this option of the running command."""
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is ParameterSource.COMMANDLINE
+
+
 def _config(config_file: Path | None, timeout: float | None) -> Config:
     config = load_config(config_file)
-    return (
-        structs.replace(config, settings=structs.replace(config.settings, timeout=timeout))
-        if timeout
-        else config
-    )
+    settings = structs.replace(config.settings, timeout=timeout or config.settings.timeout)
+    return structs.replace(config, settings=settings)
 
 
 # Put this above the other groups, which read the configuration.
-with_config = _group(
+with_config = group(
     "config",
     _config,
-    config_file=click.option(
-        "--config",
-        "config_file",
-        type=click.Path(path_type=Path),
-        help="Instead of the nearest robotsdiff.toml.",
+    click.option(
+        "--config", "config_file", type=FILE, help="Instead of the nearest robotsdiff.toml."
     ),
-    timeout=click.option(
+    click.option(
         "--timeout",
         type=Amount(0, 3600, min_open=True),
         metavar="SECONDS",
@@ -121,10 +130,10 @@ def _fail_on(
         if word not in _FAIL_ON:
             raise click.BadParameter(f"`{word}`. {suggest(word, _FAIL_ON)}")
         kinds += _FAIL_ON[word]
-    return tuple(dict.fromkeys(kinds)) or EVERYTHING
+    return tuple(dict.fromkeys(kinds)) or ANY_FINDING
 
 
-_FAIL_ON = {kind: (kind,) for kind in EVERYTHING} | {"drift": CHANGES, "any": EVERYTHING}
+_FAIL_ON = {kind: (kind,) for kind in ANY_FINDING} | {"drift": CHANGES, "any": ANY_FINDING}
 fail_on_option = click.option(
     "--fail-on",
     multiple=True,
@@ -150,11 +159,11 @@ def _inputs(
     )
 
 
-with_inputs = _group(
+with_inputs = group(
     "inputs",
     _inputs,
-    sources=click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
-    families=click.option(
+    click.argument("sources", nargs=-1, metavar="[SOURCE]..."),
+    click.option(
         "--family",
         "families",
         multiple=True,
@@ -162,20 +171,20 @@ with_inputs = _group(
         metavar="FAMILY",
         help="Only written cases of this family.",
     ),
-    ids=click.option(
+    click.option(
         "--id",
         "ids",
         multiple=True,
         metavar="PATTERN",
         help="Only cases or files whose id matches, as in 'wildcards/*'.",
     ),
-    agents=agent_option,
-    urls=click.option(
+    agent_option,
+    click.option(
         "--urls",
-        type=click.Path(path_type=Path),
+        type=FILE,
         help="Your URLs or paths, one to a line, put to every real file.",
     ),
-    max_probes=click.option(
+    click.option(
         "--max-probes",
         type=click.IntRange(0),
         default=limits.PROBES_PER_FILE,
@@ -186,65 +195,59 @@ with_inputs = _group(
 )
 
 
-@dataclass(frozen=True)
-class Output:
-    format_name: str
-    sheet: str | None = None
+def as_plan(command: Command) -> Command:
+    """Gather all that a Plan holds. Put this below the groups."""
 
-    def print(self, report: Report) -> None:
-        write_report(report, self.format_name, sys.stdout, self.sheet)
+    @functools.wraps(command)
+    def collect(**given: Any) -> Any:
+        from robotsdiff.commands.plan import Plan
+
+        own = {field.name: given.pop(field.name) for field in fields(Plan) if field.name in given}
+        return command(plan=Plan(command.__name__, **own), **given)
+
+    return collect
 
 
-def format_option(formats: Sequence[str] = FORMATS) -> Decorator:
-    return click.option(
-        "--format",
-        "format_name",
-        type=click.Choice(formats, case_sensitive=False),
-        default="table",
-        show_default=True,
+def with_folder(help_text: str, default: str = "") -> Decorator:
+    """-o DIR. `default` is a folder under the configuration's `reports`."""
+
+    def build(path: Path | None, config: Config | None = None) -> OutputFolder | None:
+        path = path or (config.report_path(default) if config and default else None)
+        return OutputFolder(path) if path else None
+
+    help_text += f" [default: reports/{default}]" if default else ""
+    option = click.option("-o", "--output", "path", type=FOLDER, metavar="DIR", help=help_text)
+    return group("folder", build, option)
+
+
+def with_output(formats: Sequence[str] = FORMATS, *others: Decorator) -> Decorator:
+    """--format, and other options that are fields of Output."""
+    choice = click.Choice(formats, case_sensitive=False)
+    option = click.option(
+        "--format", "format_name", type=choice, default="table", show_default=True
     )
-
-
-@dataclass(frozen=True)
-class RunOutput(Output):
-    chosen_folder: Path | None = None
-    default_folder: Path = Path()
-    show_all: bool = False
-    hide_hosts: bool = False
-
-    @property
-    def folder(self) -> Path:
-        return self.chosen_folder or self.default_folder
+    return group("output", Output, option, *others)
 
 
 def with_run_output(formats: Sequence[str] = FORMATS) -> Decorator:
-    def build(config: Config | None = None, **chosen: Any) -> RunOutput:
-        return RunOutput(
-            **chosen, default_folder=config.report_path("latest") if config else Path()
-        )
-
-    return _group(
-        "output",
-        build,
-        chosen_folder=click.option(
-            "-o",
-            "--output",
-            "chosen_folder",
-            type=click.Path(file_okay=False, path_type=Path),
-            metavar="DIR",
-            help="For run.jsonl and report.html. [default: reports/latest]",
-        ),
-        format_name=format_option(formats),
-        sheet=click.option(
+    """The output options of a command that writes a run file and its page."""
+    tables = click.Choice(["results", "families", "real-families", "pairs", "causes"])
+    return with_output(
+        formats,
+        click.option(
             "--table",
             "sheet",
-            type=click.Choice(["results", "families", "real-families", "pairs", "causes"]),
+            type=tables,
             help="Which table --format csv gives. [default: results]",
         ),
-        show_all=click.option(
-            "--all", "show_all", is_flag=True, help="Show every cause, however long that gets."
-        ),
-        hide_hosts=click.option(
+        all_option,
+        click.option(
             "--hide-hosts", is_flag=True, help="Leave host and file names out of the HTML report."
         ),
     )
+
+
+all_option = click.option(
+    "--all", "show_all", is_flag=True, help="Show every cause, however long that gets."
+)
+with_run_folder = with_folder("For run.jsonl and report.html.", "latest")

@@ -1,38 +1,69 @@
-"""The job behind `explain`: one case, with its deciding lines, causes and hints."""
+"""`explain`: one case, with its deciding lines, causes and hints."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from urllib.parse import quote
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.attribution.deciding_lines import with_inferred_lines
+from robotsdiff.attribution.hints import rewording_hints
+from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan
-from robotsdiff.commands.recorder import Remarks, record_run
-from robotsdiff.core.errors import InputError
-from robotsdiff.core.model import DEFAULT_AGENT, Case, Query, splits
-from robotsdiff.core.text import clip, counted
+from robotsdiff.commands.recorder import Recorder
+from robotsdiff.commands.report import print_view
+from robotsdiff.commands.saving import save, witness_case
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import CannotEvaluateError, InputError
+from robotsdiff.core.model import DEFAULT_AGENT, VERDICTS, Case, Query, splits
+from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.status import Status
+from robotsdiff.core.text import counted
+from robotsdiff.parsers.specs import choose_specs
+from robotsdiff.report.views.explain import ExplainView
+from robotsdiff.report.views.snippets import snippet
 from robotsdiff.results.highlights import highlights
-from robotsdiff.robots.lines import crawler_name
 from robotsdiff.running.runner import Runner
-from robotsdiff.sources.workload import Workload
-from robotsdiff.stores.run_file import RunFile
-from robotsdiff.stores.run_format import Result
+from robotsdiff.sources.defaults import probe_options
+from robotsdiff.sources.queries import asked_url
+from robotsdiff.sources.workload import Inputs, Selection, Workload
+from robotsdiff.stores.output_folder import OutputFolder
 
 _DETAILED_WITHOUT_URLS = 2
 _DETAILED_AT_MOST = 20
-_UNENCODED = re.compile(r"[^A-Za-z0-9/:?#@!$&'()*+,;=._~%-]+")
-_UP_TO_PATH = re.compile(r"[^/]*//[^/?#]*")
 
 
-@dataclass(frozen=True)
-class Explanation:
-    run: RunFile
-    result: Result
-    # The positions of the queries to show in depth.
-    detailed: list[int]
+def explain(
+    config: Config,
+    output: Output,
+    file: str,
+    urls: Sequence[str],
+    agents: Sequence[str],
+    case_id: str | None,
+    max_probes: int,
+    saving: bool,
+    expect: str | None,
+    corpus: Path | None,
+    snippet_for: str | None,
+    **choices: Any,
+) -> Status:
+    if (expect or corpus) and not saving:
+        raise InputError("--expect and --corpus say what to save. Add --save.")
+    asked = tuple(dict.fromkeys(asked_url(url, "URL") for url in urls))
+    probes = structs.replace(probe_options(config, agents, cap=max_probes), urls=asked)
+    inputs = Inputs((file,), Selection(id_patterns=(case_id,) if case_id else ()), probes)
+    with tempfile.TemporaryDirectory() as folder:
+        plan = Plan("explain", config, inputs, **choices)
+        view = _investigate(plan, OutputFolder(Path(folder)), output.show_all)
+        if snippet_for:
+            print(_snippet(view, snippet_for), end="")
+        else:
+            print_view(view, output)
+    if saving:
+        save([_case_to_save(view, expect)], corpus or config.path(config.settings.corpus))
+    return Status.PASS
 
 
 def _the_case(plan: Plan, workload: Workload) -> Case:
@@ -56,66 +87,45 @@ def _the_case(plan: Plan, workload: Workload) -> Case:
     return structs.replace(case, queries=tuple(queries), capped=False)
 
 
-def explain(plan: Plan, show_all: bool) -> Explanation:
+def _investigate(plan: Plan, folder: OutputFolder, show_all: bool) -> ExplainView:
+    specs = choose_specs(plan.typed_specs, plan.config)
     with Workload.of(plan.inputs) as workload, Runner(plan.config) as runner:
         case = _the_case(plan, workload)
-        runner.start(plan.specs)
+        runner.start(specs)
         header = plan.header(runner)
         attribution = Attribution(runner, header)
         (result,) = attribution.with_causes(runner.results([case]))
         if plan.inputs.probes.urls:
-            by_interest = sorted(
-                range(len(case.queries)), key=lambda n: not splits(result.words(n))
-            )
-            detailed = by_interest[: None if show_all else _DETAILED_AT_MOST]
+            ranked = sorted(range(len(case.queries)), key=lambda n: not splits(result.words(n)))
+            detailed = ranked[: None if show_all else _DETAILED_AT_MOST]
         else:
             detailed = highlights(result)[: None if show_all else _DETAILED_WITHOUT_URLS]
-        result = with_inferred_lines(runner, result, detailed)
-        hints = list(dict.fromkeys(_hints(runner, result)))
-        remarks = Remarks(workload.skipped, hints=hints, probes=workload.probes)
         attribution.preferred = detailed
-        run = record_run(plan.run_path, runner, header, [[result]], 1, remarks, attribution)
-    return Explanation(run, result, detailed)
+        with Recorder(folder, runner, header, attribution) as recorder:
+            recorder.add([with_inferred_lines(runner, result, detailed)], 1)
+            hints = list(rewording_hints(runner, result))
+            run = recorder.finish(plan.inputs.probes.cap, skipped=workload.skipped, hints=hints)
+    return ExplainView(run, detailed)
 
 
-def _rewordings(query: Query) -> Iterator[tuple[Query, str]]:
-    name = crawler_name(query.agent)
-    if name and name != query.agent:
-        yield Query(name, query.url), f"The agent is more than a product token. Asked as `{name}`"
-    origin = _UP_TO_PATH.match(query.url)
-    start = origin.end() if origin else 0
-    url = query.url[:start] + _UNENCODED.sub(lambda raw: quote(raw[0]), query.url[start:])
-    if url != query.url:
-        yield Query(query.agent, url), f"The URL is not percent-encoded. Asked as {clip(url, 100)}"
+def _case_to_save(view: ExplainView, expect: str | None) -> Case:
+    witness = next(iter(view.witnesses()), None)
+    if witness is None:
+        raise CannotEvaluateError("the parsers do not disagree, so there is no witness to save.")
+    if expect in VERDICTS and witness.query.kind != ACCESS:
+        raise InputError(
+            f"the witness is about {witness.query.kind}. Leave --expect out, or give a URL."
+        )
+    return witness_case(witness, expect if expect in VERDICTS else None)
 
 
-def _hints(runner: Runner, result: Result) -> Iterator[str]:
-    """Where the way in which the user put the question changes an answer."""
-    case = result.case
-    reworded = [
-        (position, *rewording)
-        for position, query in enumerate(case.queries)
-        if query.own and query.kind == "access"
-        for rewording in _rewordings(query)
-    ]
-    if not reworded:
-        return
-    (again,) = runner.results(
-        [structs.replace(case, queries=tuple(query for _, query, _ in reworded))]
+def _snippet(view: ExplainView, spec: str) -> str:
+    parser = next((p for p in view.header.parsers if spec in (p.spec, p.name)), None)
+    if parser is None:
+        raise InputError(f"--snippet: `{spec}` is not among the parsers. Add it with -p.")
+    for witness in (*view.witnesses(), *view.footer.witnesses):
+        if parser.spec in witness.outcomes:
+            return snippet(parser, witness, view.summary.cause(witness.cause))
+    raise CannotEvaluateError(
+        f"{spec} agrees with the reference here, so there is no witness. Try --reference rfc9309."
     )
-    seen = set()
-    for number, (position, _, opening) in enumerate(reworded):
-        before, after = result.words(position), again.words(number)
-        moved = [
-            parser.spec
-            for parser, a, b in zip(runner.parsers, before, after, strict=True)
-            if a != b
-        ]
-        if moved and opening[:10] not in seen:
-            seen.add(opening[:10])
-            effect = (
-                f"{', '.join(moved)} would answer otherwise"
-                if splits(after)
-                else f"every parser says {after[0]}"
-            )
-            yield f"{opening}, {effect}."

@@ -1,97 +1,91 @@
-"""The job behind `fuzz`: generated bodies through the usual pipeline, keeping only what is new."""
+"""`fuzz`: generated bodies through the usual pipeline, keeping only what is new."""
 
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice
+from pathlib import Path
+from typing import Any
 
 from robotsdiff.attribution.attributor import Attribution
-from robotsdiff.attribution.causes import CAUSES
+from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan
-from robotsdiff.commands.recorder import Remarks, record_run
-from robotsdiff.commands.saving import witness_case
+from robotsdiff.commands.recorder import Recorder
+from robotsdiff.commands.saving import save, witness_case
+from robotsdiff.core.config import Config
 from robotsdiff.core.errors import InputError
-from robotsdiff.core.progress import progress_bar
+from robotsdiff.core.progress import progress_bar, tell, warn
+from robotsdiff.core.status import Status
+from robotsdiff.parsers.specs import choose_specs
+from robotsdiff.report.html import html_report
+from robotsdiff.report.views.choice import view_of
+from robotsdiff.report.views.fuzz import Find, fuzz_report
+from robotsdiff.report.wording import missing_line
 from robotsdiff.robots.fuzzing import generated_cases
-from robotsdiff.running.runner import Runner
-from robotsdiff.sources.workload import Workload
-from robotsdiff.stores.run_file import RunFile
+from robotsdiff.sources.corpus import corpus_text
+from robotsdiff.sources.defaults import default_sources
+from robotsdiff.sources.workload import Inputs
+from robotsdiff.stores.output_folder import FINDS, PAGE, OutputFolder
 from robotsdiff.stores.run_format import Header, Result, Way
 
 _BODIES_PER_ROUND = 50
 
 
-def ways_in(header: Header, results: Iterable[Result]) -> set[Way]:
-    return {
-        (causes[position], pair, change)
-        for result in results
-        for pair, causes in result.causes.items()
-        for position, change in result.differences(header, pair)
-    }
-
-
-@dataclass(frozen=True)
-class Finds:
-    header: Header
-    # Each shrunk case, with the ways that only it shows.
-    cases: list[tuple[Result, set[Way]]]
-    seed: int
-    bodies: int
-    run: RunFile | None
-
-
-def fuzz(plan: Plan, seed: int, seconds: float, most_bodies: int | None) -> Finds:
-    with Workload.of(plan.inputs) as workload, Runner(plan.config) as runner:
-        workload.require_cases()
-        runner.start(plan.specs)
+def fuzz(
+    config: Config,
+    folder: OutputFolder,
+    output: Output,
+    sources: tuple[str, ...],
+    seed: int,
+    seconds: float,
+    bodies: int | None,
+    saving: bool,
+    corpus: Path | None,
+    **choices: Any,
+) -> Status:
+    plan = Plan("fuzz", config, Inputs(sources or default_sources(config)), **choices)
+    with plan.started(choose_specs(plan.typed_specs, config)) as (workload, runner):
         header = plan.header(runner)
         if not header.pairs:
             raise InputError("one parser cannot disagree with itself. Give another with -p.")
         attribution = Attribution(runner, header)
-        corpus = attribution.with_causes(runner.results(workload.cases()))
-        known = ways_in(header, corpus)
-
-        generated = islice(
-            generated_cases(seed, [result.case.body for result in corpus]), most_bodies
-        )
+        written = attribution.with_causes(runner.results(workload.cases()))
+        known = {way for result in written for way in result.ways(header)}
+        generated = islice(generated_cases(seed, [r.case.body for r in written]), bodies)
         deadline, tried = time.monotonic() + seconds, 0
-        with progress_bar("Fuzzing", most_bodies) as advance:
+        with progress_bar("Fuzzing", bodies) as advance:
             while time.monotonic() < deadline and (
                 cases := list(islice(generated, _BODIES_PER_ROUND))
             ):
                 for result in attribution.with_causes(runner.results(cases)):
-                    if not known.issuperset(ways_in(header, [result])):
+                    if not known.issuperset(result.ways(header)):
                         attribution.consider(result)
                 tried += len(cases)
                 advance(len(cases))
-
-        witnesses = attribution.witnesses(leave_out=known)
-        cases = list(
-            {
-                case.id: case for w in witnesses for case in [witness_case(w, CAUSES[w.cause])]
-            }.values()
-        )
+        shrunk = {case.id: case for case in map(witness_case, attribution.witnesses(known))}
         attribution = Attribution(runner, header)
-        finds = list(_fewest(header, attribution.with_causes(runner.results(cases)), known))
-        results, run = [result for result, _ in finds], None
-        if results:
-            remarks = Remarks(
-                workload.skipped, notes=[f"Shrunk from {tried:,} bodies of seed {seed}."]
-            )
-            run = record_run(
-                plan.run_path, runner, header, [results], len(results), remarks, attribution
-            )
-    return Finds(header, finds, seed, tried, run)
+        results = attribution.with_causes(runner.results(shrunk.values()))
+        if finds := list(_fewest(header, results, known)):
+            with Recorder(folder, runner, header, attribution) as recorder:
+                recorder.add((result for result, _ in finds), len(finds))
+                note = f"Shrunk from {tried:,} bodies of seed {seed}."
+                run = recorder.finish(notes=[note], skipped=workload.skipped)
+    for missing in header.missing:
+        warn(missing_line(missing))
+    output.print(fuzz_report(header, finds, seed, tried))
+    if cases := [result.case for result, _ in finds]:
+        folder.write(FINDS, corpus_text(cases))
+        folder.write(PAGE, html_report(view_of(run)))
+        tell(f"\nAs cases: {folder.path / FINDS}\nReport: {folder.path / PAGE}")
+        if saving:
+            save(cases, corpus or config.path(config.settings.corpus))
+    return Status.PASS
 
 
-def _fewest(
-    header: Header, results: list[Result], known: set[Way]
-) -> Iterator[tuple[Result, set[Way]]]:
+def _fewest(header: Header, results: list[Result], known: set[Way]) -> Iterator[Find]:
     """One witness often shows a new way for several parsers."""
     seen = set(known)
-    for result in sorted(
-        results, key=lambda r: (-len(ways_in(header, [r]) - known), len(r.case.body))
-    ):
-        if new := ways_in(header, [result]) - seen:
+    results.sort(key=lambda r: (-len(r.ways(header).keys() - known), len(r.case.body)))
+    for result in results:
+        if new := result.ways(header).keys() - seen:
             seen |= new
             yield result, new

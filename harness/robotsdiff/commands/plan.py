@@ -1,12 +1,14 @@
-"""Sources times parsers: the job behind `run`, and behind `diff` and `history` on live parsers."""
+"""Sources times parsers: what the options ask for, and the plain way to carry it out."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from pathlib import Path
 
-from robotsdiff.commands.recorder import Remarks, against_reference, record_run
+from msgspec import structs
+
+from robotsdiff.attribution.attributor import Attribution
+from robotsdiff.commands.recorder import Recorder, against_reference
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError
 from robotsdiff.core.model import ScoreBy
@@ -14,59 +16,62 @@ from robotsdiff.core.text import visible
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.workload import Inputs, Workload
-from robotsdiff.stores.run_file import FILE_NAME, RunFile
-from robotsdiff.stores.run_format import COMPARISONS, Header
+from robotsdiff.stores.output_folder import OutputFolder
+from robotsdiff.stores.run_file import RunFile
+from robotsdiff.stores.run_format import Header
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What a command that evaluates cases was asked to do."""
+
     command: str
     config: Config
-    specs: Sequence[Spec]
     inputs: Inputs
-    folder: Path
+    typed_specs: Sequence[str] = ()
     score_by: ScoreBy | None = None
     causes: bool = True
     reference: str | None = None
     fail_on: tuple[str, ...] = ()
 
-    @property
-    def run_path(self) -> Path:
-        return self.folder / FILE_NAME
+    def from_project_root(self) -> "Plan":
+        """With files named as a baseline names them, so that it reads the same from anywhere."""
+        return replace(self, inputs=structs.replace(self.inputs, relative_to=self.config.root))
+
+    @contextmanager
+    def started(self, specs: Sequence[Spec]) -> Iterator[tuple[Workload, Runner]]:
+        """The cases, read and counted, and the parsers, running."""
+        with Workload.of(self.inputs) as workload, Runner(self.config) as runner:
+            workload.require_cases()
+            runner.start(specs)
+            yield workload, runner
 
     def header(self, runner: Runner) -> Header:
-        if self.command in COMPARISONS:
-            pairs = tuple(pairwise(range(len(runner.parsers))))
-        else:
-            pairs = against_reference(runner.parsers, self.reference)
-        return Header(
+        """A comparison pairs each parser with the one before, and any other with the reference."""
+        header = Header(
             command=self.command,
             sources=tuple(map(visible, self.inputs.sources)),
             parsers=tuple(runner.parsers),
             missing=tuple(runner.missing),
-            pairs=pairs,
             score_by=self.score_by or self.config.settings.score_by,
             attributed=self.causes,
         )
+        if header.is_comparison:
+            return structs.replace(header, pairs=tuple(pairwise(range(len(runner.parsers)))))
+        return structs.replace(header, pairs=against_reference(runner.parsers, self.reference))
 
-
-def evaluate(plan: Plan, meanwhile: Callable[[], object] = lambda: None) -> RunFile:
-    with (
-        Workload.of(plan.inputs) as workload,
-        Runner(plan.config) as runner,
-        ThreadPoolExecutor(1) as background,
-    ):
-        workload.require_cases()
-        runner.start(plan.specs)
-        header = plan.header(runner)
-        if header.is_comparison and not header.pairs:
-            gap = (
-                f" ({runner.missing[0].spec}: {runner.missing[0].reason})" if runner.missing else ""
-            )
-            raise CannotEvaluateError(
-                f"only {header.specs[0]} ran, so there is nothing to compare{gap}."
-            )
-        background.submit(meanwhile)
-        remarks = Remarks(workload.skipped, fail_on=plan.fail_on, probes=workload.probes)
-        batches = runner.evaluate(workload.cases())
-        return record_run(plan.run_path, runner, header, batches, len(workload), remarks)
+    def evaluate(self, specs: Sequence[Spec], folder: OutputFolder) -> RunFile:
+        with self.started(specs) as (workload, runner):
+            header = self.header(runner)
+            if header.is_comparison and not header.pairs:
+                gap = "".join(f" ({lost.spec}: {lost.reason})" for lost in runner.missing[:1])
+                raise CannotEvaluateError(
+                    f"only {header.specs[0]} ran, so there is nothing to compare{gap}."
+                )
+            attribution = Attribution(runner, header)
+            with Recorder(folder, runner, header, attribution) as recorder:
+                batches = runner.evaluate(workload.cases())
+                recorder.add(attribution.of_batches(batches), len(workload))
+                return recorder.finish(
+                    self.inputs.probes.cap, skipped=workload.skipped, fail_on=self.fail_on
+                )

@@ -1,31 +1,84 @@
 """The one way from results to a run file, which every command takes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from contextlib import ExitStack
+from typing import Any
 
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.core.errors import InputError
-from robotsdiff.core.model import ParserInfo, Skipped
+from robotsdiff.core.model import ParserInfo
 from robotsdiff.core.progress import progress_bar
-from robotsdiff.core.text import counted
+from robotsdiff.core.text import counted, visible
 from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.running.runner import Runner
+from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
 from robotsdiff.stores.run_file import RunFile, open_run, write_run
-from robotsdiff.stores.run_format import CaseEdit, Header, Result
+from robotsdiff.stores.run_format import Header, Result
 
 
-@dataclass
-class Remarks:
-    """What the footer says besides the counts. It is read once the results have run out."""
+class Recorder(ExitStack):
+    """A context manager. The file exists only once `finish` has been called."""
 
-    skipped: list[Skipped] = field(default_factory=list)
-    edits: list[CaseEdit] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    hints: list[str] = field(default_factory=list)
-    fail_on: tuple[str, ...] = ()
-    probes: ProbeOptions | None = None
+    def __init__(
+        self, folder: OutputFolder, runner: Runner, header: Header, attribution: Attribution
+    ) -> None:
+        super().__init__()
+        self._path, self._runner, self._attribution = folder.draft(RUN_FILE), runner, attribution
+        self._writer = self.enter_context(write_run(self._path, header))
+        self._capped_files = 0
+
+    def add(self, results: Iterable[Result], total: int | None, label: str = "Evaluating") -> None:
+        """The results have their causes already."""
+        with progress_bar(label, total) as advance:
+            for result in results:
+                self._writer.add(result)
+                self._attribution.consider(result)
+                self._capped_files += result.case.capped * len(result.case.sources)
+                advance(1)
+
+    def finish(
+        self,
+        max_probes: int | None = None,
+        notes: Iterable[str] = (),
+        warnings: Iterable[str] = (),
+        **footer: Any,
+    ) -> RunFile:
+        """Find the witnesses, and write the footer with these further fields."""
+        cap = max_probes if self._capped_files else None
+        self._writer.finish(
+            causes=self._attribution.causes(),
+            witnesses=self._attribution.witnesses(),
+            notes=(*self.cap_notes(cap), *self._attribution.notes(), *notes),
+            warnings=(*self._runner.warnings(), *warnings),
+            max_probes=cap,
+            **footer,
+        )
+        self.close()
+        return open_run(self._path)
+
+    def cap_notes(self, cap: int | None) -> Iterator[str]:
+        if cap is not None and self._capped_files:
+            agents, files = ProbeOptions(cap=cap).most_agents, counted(self._capped_files, "file")
+            yield (
+                f"Probes are capped at {cap:,} and named agents at {agents:,} per file, which left "
+                f"some out of {files}. --max-probes raises both."
+            )
+
+
+def record_answers(
+    folder: OutputFolder, command: str, sources: list[str], runner: Runner, results: list[Result]
+) -> None:
+    """The run file of a policy command. With no result there is none."""
+    if not results:
+        folder.withdraw(RUN_FILE)
+        return
+    parsers, named = tuple(runner.parsers), tuple(map(visible, sources))
+    header = Header(
+        command=command, sources=named, parsers=parsers, pairs=against_reference(parsers)
+    )
+    with Recorder(folder, runner, header, Attribution(runner, header)) as recorder:
+        recorder.add(results, len(results))
+        recorder.finish()
 
 
 def against_reference(
@@ -44,51 +97,3 @@ def against_reference(
             )
         reference = 0
     return tuple((reference, column) for column in range(len(parsers)) if column != reference)
-
-
-def record_run(
-    path: Path,
-    runner: Runner,
-    header: Header,
-    batches: Iterable[list[Result]],
-    total: int | None = None,
-    remarks: Remarks | None = None,
-    attribution: Attribution | None = None,
-    label: str = "Evaluating",
-) -> RunFile:
-    """Write the results, finding their causes on the way if the header says so.
-
-    Results that come with `attribution` already have their causes.
-    """
-    remarks = remarks or Remarks()
-    if attribution is None:
-        attribution = Attribution(runner, header)
-        batches = attribution.of_batches(iter(batches)) if header.attributed else batches
-    capped = 0
-    with write_run(path, header) as writer:
-        with progress_bar(label, total) as advance:
-            for batch in batches:
-                for result in batch:
-                    writer.add(result)
-                    attribution.consider(result)
-                    capped += result.case.capped * len(result.case.sources)
-                advance(len(batch))
-        writer.finish(
-            causes=attribution.causes(),
-            witnesses=attribution.witnesses(),
-            hints=tuple(remarks.hints),
-            skipped=tuple(remarks.skipped),
-            edits=tuple(remarks.edits),
-            fail_on=remarks.fail_on,
-            notes=(*_cap_notes(capped, remarks.probes), *attribution.notes(), *remarks.notes),
-            warnings=(*runner.warnings(), *remarks.warnings),
-        )
-    return open_run(path)
-
-
-def _cap_notes(capped: int, probes: ProbeOptions | None) -> Iterator[str]:
-    if capped and probes:
-        yield (
-            f"Probes are capped at {probes.cap:,} and named agents at {probes.most_agents:,} per "
-            f"file, which left some out of {counted(capped, 'file')}. --max-probes raises both."
-        )

@@ -6,16 +6,18 @@ from pathlib import Path
 
 from msgspec import structs
 
-from robotsdiff.core.model import Case, Cause, Expectation
+from robotsdiff.attribution.causes import CAUSES
+from robotsdiff.core.model import Case, Expectation
 from robotsdiff.core.progress import tell
 from robotsdiff.core.text import some_of
 from robotsdiff.sources.corpus import append_cases
 from robotsdiff.stores.run_format import Witness
 
 
-def witness_case(witness: Witness, cause: Cause, expected: str | None = None) -> Case:
+def witness_case(witness: Witness, expected: str | None = None) -> Case:
     """Its id comes from its content, so that saving it twice adds nothing."""
-    query, family = witness.query, cause.family or "robustness"
+    query, cause = witness.query, CAUSES[witness.cause]
+    family = cause.family or "robustness"
     digest = hashlib.sha256(repr((witness.body, query.agent, query.subject)).encode()).hexdigest()
     expectations = (Expectation("policy", expected),) if expected else ()
     return Case(

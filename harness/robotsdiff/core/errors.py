@@ -1,18 +1,18 @@
 """The errors that users see as a line or two, each with its exit code."""
 
-FINDING = 1
+from robotsdiff.core.status import Status
 
 
 class RobotsdiffError(Exception):
     """An error whose message names the place and the fix."""
 
-    exit_code = 3
+    exit_code = Status.INCOMPLETE
 
 
 class InputError(RobotsdiffError):
     """Bad usage, or a file that cannot be read as what it should be."""
 
-    exit_code = 2
+    exit_code = Status.BAD_INPUT
 
 
 class LimitError(InputError):
@@ -37,5 +37,3 @@ class UnavailableError(CannotEvaluateError):
 
 class NotInstalledError(UnavailableError):
     """A listing met a parser that it would have had to install. The reason is its version."""
-
-    FIX = "Parsers install on first use, or now with `robotsdiff parsers --install [SPEC]`."

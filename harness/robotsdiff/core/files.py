@@ -1,17 +1,19 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
-import codecs
+import json
 import os
-import re
 import secrets
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, InputError, LimitError
+from robotsdiff.core.text import is_utf8, with_lf
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_capped(stream: Any, name: str, limit: int) -> bytes:
@@ -36,15 +38,34 @@ def read_bytes(path: Path, limit: int = limits.BODY_BYTES) -> bytes:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
 
 
+class Decoded(NamedTuple):
+    """A file that a person wrote. If it is not Unicode, its text outside ASCII is a guess."""
+
+    text: str
+    # The first line that is not Unicode, if any is.
+    guessed_line: int | None
+
+
+def decode(data: bytes, name: str) -> Decoded:
+    """The one decoder. It keeps line ends. Never use it on a robots.txt body."""
+    from bs4.dammit import UnicodeDammit
+
+    if data.startswith(_WORKBOOKS):
+        raise InputError(f"{name}: this is a workbook, not text. Save the sheet as CSV.")
+    read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"])
+    text = (read.unicode_markup or "").lstrip("\ufeff")
+    if (read.original_encoding or "utf").startswith("utf"):
+        return Decoded(text, None)
+    lines = enumerate(data.split(b"\n"), 1)
+    return Decoded(text, next((n for n, line in lines if not is_utf8(line)), 1))
+
+
 def decode_text(data: bytes, name: str) -> str:
-    """Decode a file that a person wrote. Never use this on a robots.txt body."""
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{name}: line {line} is not UTF-8. Save the file as UTF-8.") from None
-    return re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+    """The text of a file that must be Unicode, with LF for its line ends."""
+    text, guessed_line = decode(data, name)
+    if guessed_line:
+        raise InputError(f"{name}: line {guessed_line} is not UTF-8. Save the file as UTF-8.")
+    return with_lf(text)
 
 
 def read_text(path: Path) -> str:

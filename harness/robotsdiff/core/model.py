@@ -1,12 +1,13 @@
 """Cases, queries and what parsers answered. Frozen records only: no I/O, no parsing."""
 
 import hashlib
-import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
+
+from robotsdiff.core.questions import ACCESS
 
 FAMILIES = (
     "group-selection",
@@ -30,10 +31,8 @@ FAMILIES = (
 DEFAULT_AGENT = "examplebot"
 DEFAULT_ORIGIN = "https://example.com"
 
-Kind = Literal["access", "crawl-delay", "sitemaps"]
 Authority = Literal["rfc9309", "google", "policy"]
 ScoreBy = Literal["rfc9309", "google"]
-Value = float | str | list[str] | None
 
 
 class Outcome(StrEnum):
@@ -79,7 +78,7 @@ class Expectation(Struct, frozen=True, omit_defaults=True):
 class Query(Struct, frozen=True, omit_defaults=True, gc=False):
     agent: str = ""
     url: str = ""
-    kind: Kind = "access"
+    kind: str = ACCESS
     why: str = ""
     expectations: tuple[Expectation, ...] = ()
     # The user asked for this agent or URL, so it comes first in all output.
@@ -99,7 +98,8 @@ class Query(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def subject(self) -> str:
-        return self.url if self.kind == "access" else self.kind
+        """The URL, or else the kind of value that is asked for."""
+        return self.url if self.kind == ACCESS else self.kind
 
 
 class Case(Struct, frozen=True, omit_defaults=True):
@@ -184,6 +184,10 @@ class MissingParser(Struct, frozen=True):
     fix: str
 
 
+class NotInstalled(MissingParser, frozen=True):
+    """One that only a listing left out. The reason is the version that it would install."""
+
+
 class Skipped(Struct, frozen=True):
     """Input that was not evaluated."""
 
@@ -208,18 +212,6 @@ class Cause(Struct, frozen=True):
 UNEXPLAINED = "unexplained"
 
 
-def value_text(value: Value) -> str:
-    """The form in which a crawl delay or a list of sitemaps is stored and compared.
-
-    Delays keep six digits, which is what a float32 holds. Sitemaps are a set.
-    """
-    if value is None or value == []:
-        return "none"
-    if isinstance(value, list):
-        return json.dumps(sorted(set(value)), ensure_ascii=False)
-    return f"{float(value):.6g}"
-
-
 Change = Literal["opened", "closed", "fault", "mended", "value"]
 CHANGES: tuple[Change, ...] = ("opened", "closed", "fault", "mended", "value")
 
@@ -240,3 +232,9 @@ def change_between(old: str, new: str) -> Change | None:
 def splits(answers: Iterable[str]) -> bool:
     """Whether two of the parsers that say anything say different things."""
     return len(set(answers) - SILENT) > 1
+
+
+def is_notable(words: Sequence[str], expected: str | None) -> bool:
+    """The parsers disagree, or one of them faults or misses the expectation."""
+    said = set(words) - SILENT
+    return splits(list(said)) or bool(said & FAULTS) or bool(expected and said - {expected})

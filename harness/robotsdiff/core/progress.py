@@ -1,4 +1,4 @@
-"""Progress and warnings. They go to stderr, so that stdout holds results alone."""
+"""Lines for the user. Progress and warnings go to stderr, so that stdout holds results alone."""
 
 import sys
 import time
@@ -8,6 +8,11 @@ from contextlib import contextmanager
 from robotsdiff.core.text import visible
 
 _SECONDS_BETWEEN_LOG_LINES = 5.0
+
+
+def say(line: str) -> None:
+    """A result, on stdout."""
+    print(visible(line), flush=True)
 
 
 def tell(message: str) -> None:

@@ -60,3 +60,11 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     listed = list(choices)
     close = difflib.get_close_matches(word[:100], listed, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(listed)}."
+
+
+def with_lf(text: str) -> str:
+    return re.sub(r"\r\n?", "\n", text)
+
+
+def is_utf8(data: bytes) -> bool:
+    return data.isascii() or data.decode("utf-8", "ignore").encode() == data

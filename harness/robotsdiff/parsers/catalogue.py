@@ -8,7 +8,7 @@ from msgspec import Struct
 from robotsdiff.core.locations import bundled
 
 
-class Entry(Struct, frozen=True):
+class KnownParser(Struct, frozen=True):
     name: str
     # None where there is nothing to install.
     package: str | None = None
@@ -38,10 +38,10 @@ class Entry(Struct, frozen=True):
 CATALOGUE = {
     entry.name: entry
     for entry in (
-        Entry("google", "jwm.robotstxt", python=">=3.10,<3.13"),
-        Entry("protego", "protego"),
-        Entry("rerp", "robotexclusionrulesparser"),
-        Entry(
+        KnownParser("google", "jwm.robotstxt", python=">=3.10,<3.13"),
+        KnownParser("protego", "protego"),
+        KnownParser("rerp", "robotexclusionrulesparser"),
+        KnownParser(
             "reppy",
             "reppy",
             python=">=3.11,<3.14",
@@ -50,11 +50,11 @@ CATALOGUE = {
             install_hint="reppy compiles: install a C++ compiler and Python's headers "
             "(on Debian, g++ and python3-dev), and check that the package index can be reached.",
         ),
-        Entry("urllib"),
-        Entry("rfc9309"),
-        Entry("scrapy", "scrapy"),
-        Entry("robotspy", "robotspy"),
-        Entry("robots-parser", "robots-parser", on_npm=True),
+        KnownParser("urllib"),
+        KnownParser("rfc9309"),
+        KnownParser("scrapy", "scrapy"),
+        KnownParser("robotspy", "robotspy"),
+        KnownParser("robots-parser", "robots-parser", on_npm=True),
     )
 }
 DEFAULT_SET = ("google", "protego", "rerp", "reppy", "urllib", "rfc9309")

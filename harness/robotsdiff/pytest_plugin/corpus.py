@@ -10,6 +10,7 @@ import pytest
 from robotsdiff.core.config import load_config
 from robotsdiff.core.errors import InputError, RobotsdiffError
 from robotsdiff.core.model import FAMILIES, FAULTS, NON_ANSWERS, Case, Outcome, Query, ScoreBy
+from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import clip, suggest, visible
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.parsers.worker.protocol import Request
@@ -56,7 +57,7 @@ class RobotsCase:
             answers = self._parsers.answers(parser, self._case)
         else:
             answers = [self._call(parser, query) for query in queries]
-        asks_access = any(query.kind == "access" for query in queries)
+        asks_access = any(query.kind == ACCESS for query in queries)
         if not asks_access and all(answer == Outcome.UNSUPPORTED for answer in answers):
             pytest.skip("the parser supports none of this case's questions")
         misses = [
@@ -69,7 +70,7 @@ class RobotsCase:
             )
 
     def _call(self, allowed: Allowed, query: Query) -> str:
-        if query.kind != "access":
+        if query.kind != ACCESS:
             return Outcome.UNSUPPORTED
         try:
             verdict = allowed(self.body.decode("utf-8", "replace"), query.agent, query.url)
@@ -81,7 +82,7 @@ class RobotsCase:
 
     def _miss(self, query: Query, answer: str) -> str | None:
         asked = visible(f"{query.agent} {clip(query.subject, 200)}")
-        if answer.partition(":")[0] in (NON_ANSWERS if query.kind == "access" else FAULTS):
+        if answer.partition(":")[0] in (NON_ANSWERS if query.kind == ACCESS else FAULTS):
             return f"{asked}: {answer}"
         expectation = query.expectation(self._score_by)
         if expectation is None or expectation.answer in (None, answer):

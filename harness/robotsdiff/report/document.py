@@ -18,6 +18,14 @@ class Text:
     literal: bool = False
 
 
+def literal(text: str, tone: Tone = "plain") -> Text:
+    """A stranger's text, such as a rule or URL."""
+    return Text(text, tone, literal=True)
+
+
+Cell = Text | str | int
+
+
 @dataclass(frozen=True)
 class Heading:
     text: str
@@ -27,7 +35,7 @@ class Heading:
 @dataclass(frozen=True)
 class Table:
     columns: Sequence[str]
-    rows: Sequence[Sequence[Text | str | int]]
+    rows: Sequence[Sequence[Cell]]
     # The positions of the columns to align right.
     numeric: Sequence[int] = ()
     has_header: bool = True
@@ -55,6 +63,10 @@ class Check:
 class Sheet:
     columns: Sequence[str]
     rows: Iterable[Sequence[object]]
+
+    @classmethod
+    def of(cls, columns: Sequence[str], records: Iterable[Mapping[str, Any]]) -> "Sheet":
+        return cls(columns, ([record[name] for name in columns] for record in records))
 
 
 @dataclass(frozen=True)

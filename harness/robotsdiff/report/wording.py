@@ -1,20 +1,19 @@
 """Sentences that every format shares, so that the terminal and the HTML report say the same."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from robotsdiff.core.model import (
-    CHANGES,
     DEFAULT_AGENT,
     DEFAULT_ORIGIN,
+    FAULTS,
     Change,
+    MissingParser,
     ParserInfo,
     Query,
-    Skipped,
 )
-from robotsdiff.core.text import clip, counted, some_of, visible
-from robotsdiff.results import gate
-from robotsdiff.results.summary import Effect, Summary
+from robotsdiff.core.text import clip, visible
+from robotsdiff.policy.answers import Answer
+from robotsdiff.report.document import Text, Tone
 from robotsdiff.stores.run_format import Witness
 
 CHANGE_TITLES: dict[Change, str] = {
@@ -24,7 +23,7 @@ CHANGE_TITLES: dict[Change, str] = {
     "mended": "Faults that ended",
     "value": "Changed delays or sitemaps",
 }
-_CHANGE_WORDS: dict[Change, str] = {
+CHANGE_WORDS: dict[Change, str] = {
     "opened": "opened",
     "closed": "closed",
     "fault": "newly faulting",
@@ -39,79 +38,6 @@ def parser_label(parser: ParserInfo) -> str:
         if parser.spec.endswith(f"=={parser.version}")
         else f"{parser.spec} {parser.version}"
     )
-
-
-def pair_label(summary: Summary, pair: int) -> str:
-    old, new = (summary.header.parsers[column] for column in summary.header.pairs[pair])
-    if old.name != new.name:
-        return f"{parser_label(old)} → {parser_label(new)}"
-    if old.version != new.version:
-        return f"{new.name} {old.version} → {new.version}"
-    return (
-        f"{new.name} {new.version}"
-        if summary.header.command == "check"
-        else f"{old.spec} → {new.spec}"
-    )
-
-
-def extent(summary: Summary) -> str:
-    parts = [counted(summary.written_cases, "case")] if summary.written_cases else []
-    if summary.real_files:
-        same = summary.real_files - summary.distinct_files
-        parts.append(
-            counted(summary.real_files, "file")
-            + (f" ({summary.distinct_files:,} distinct)" if same else "")
-        )
-    return f"{counted(summary.queries, 'query', 'queries')} in {' and '.join(parts)}"
-
-
-def change_counts(summary: Summary, pair: int | None = None) -> str:
-    """Opened and closed are always both given: they are never netted."""
-    counts = {change: summary.changed(change, pair) for change in CHANGES}
-    shown = [change for change in CHANGES if counts[change] or change in ("opened", "closed")]
-    return ", ".join(f"{counts[change]:,} {_CHANGE_WORDS[change]}" for change in shown)
-
-
-def headline(summary: Summary) -> str:
-    """The finding in one sentence."""
-    header = summary.header
-    if not header.is_comparison:
-        if len(header.parsers) == 1:
-            return f"{parser_label(header.parsers[0])} was asked {extent(summary)}."
-        split = f"{summary.split_queries:,}" if summary.split_queries else "none"
-        return f"{len(header.parsers)} parsers disagree on {split} of {extent(summary)}."
-    changed = {tally.pair for tally in summary.tallies}
-    if header.command == "history":
-        name, later = header.parsers[0].name, counted(len(header.pairs), "later release")
-        return f"{name}: {len(changed)} of {later} changed behaviour, on {extent(summary)}."
-    subject = some_of(
-        pair_label(summary, pair) for pair in sorted(changed) or range(len(header.pairs))
-    )
-    if changed:
-        causes = counted(len({tally.name for tally in summary.tallies}), "cause")
-        return f"{subject}: {change_counts(summary)}, of {extent(summary)}" + (
-            f"; {causes}." if header.attributed else "."
-        )
-    if gate.blind_spots(summary):
-        return f"{subject}: the comparison is incomplete, so it proves nothing."
-    what = "no drift" if header.command == "check" else "no change"
-    if summary.footer.edits:
-        return f"{subject}: {what} where there is an earlier answer, but the cases differ."
-    return f"{subject}: {what} in {extent(summary)}."
-
-
-def movement(effect: Effect) -> str:
-    """How a change stands to the expectation or, where there is none, to the RFC reference."""
-    if effect.toward == effect.queries:
-        return "toward"
-    if effect.away == effect.queries:
-        return "away"
-    parts = [
-        f"{count:,} {word}"
-        for word, count in (("toward", effect.toward), ("away", effect.away))
-        if count
-    ]
-    return ", ".join(parts) or "unspecified"
 
 
 def short_query(query: Query) -> str:
@@ -135,11 +61,34 @@ def witness_line(witness: Witness | None) -> str:
     return case_line(witness.body, witness.query) if witness else "(none reproduced)"
 
 
-def skipped_lines(skipped: tuple[Skipped, ...], most: int = 6) -> Iterator[str]:
-    by_reason: dict[str, Counter[str]] = {}
-    for entry in sorted(skipped, key=lambda entry: not entry.malformed):
-        by_reason.setdefault(entry.reason, Counter())[entry.source] += entry.count
-    for reason, sources in list(by_reason.items())[:most]:
-        yield f"Skipped {sources.total():,} ({some_of(sources, 2)}): {reason}"
-    if rest := sum(sources.total() for sources in list(by_reason.values())[most:]):
-        yield f"Skipped {rest:,} more for other reasons; --format json lists them all."
+def parsers_line(parsers: Sequence[ParserInfo]) -> str:
+    return ", ".join(
+        f"{parser_label(parser)} ({'; '.join(filter(None, [parser.runtime, parser.note]))})"
+        for parser in parsers
+    )
+
+
+def agents_line(agents: Mapping[str, str]) -> str:
+    """`agents` maps each agent as written to what the parsers got."""
+    listed = (asked if asked == full else f"{asked} for {full}" for full, asked in agents.items())
+    if all(asked == full for full, asked in agents.items()):
+        return f"{', '.join(listed)} (passed as written)"
+    return f"{', '.join(listed)} (reduced to the product token; --whole-agent passes all of it)"
+
+
+def answer_cell(answer: str) -> Text:
+    tone: Tone = "good" if answer == "allow" else "bad" if answer in FAULTS else "plain"
+    return Text(clip(answer, 60), tone, literal=answer.startswith("["))
+
+
+def missing_line(missing: MissingParser) -> str:
+    return f"MISSING: {missing.spec} did not run: {missing.reason}. {missing.fix}"
+
+
+def answer_lines(answers: Mapping[str, Answer]) -> Iterator[str]:
+    """Parsers that answer alike, for the same reason, share a line."""
+    alike: dict[str, list[str]] = {}
+    for spec, answer in answers.items():
+        ground = f" ({answer.ground})" if answer.ground else ""
+        alike.setdefault(answer.outcome + ground, []).append(spec)
+    return (f"{', '.join(specs)}: {said}" for said, specs in alike.items())

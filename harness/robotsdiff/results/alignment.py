@@ -10,15 +10,15 @@ from robotsdiff.stores.run_format import CaseEdit, Edit, Result
 
 
 class Alignment:
-    """Puts each record's answers beside the result's, and notes what cannot be compared."""
+    """Puts each baseline's answers beside the result's, and notes what cannot be compared."""
 
-    def __init__(self, records: Sequence[Baseline]) -> None:
-        self._records = records
+    def __init__(self, baselines: Sequence[Baseline]) -> None:
+        self._baselines = baselines
         self._seen: set[str] = set()
         self._edits: dict[tuple[Edit, str], int] = {}
 
     def align(self, result: Result) -> Iterator[Result]:
-        """The columns alternate: a record's, then the result's own at the same position."""
+        """The columns alternate: a baseline's, then the result's own at the same position."""
         case = result.case
         self._seen.update(case.ids)
         questions, body_hash = [question(query) for query in case.queries], case.body_hash()
@@ -26,7 +26,8 @@ class Alignment:
         alike: list[tuple[list[Answers], list[str]]] = []
         for case_id in case.ids:
             earlier = [
-                self._earlier(record, case_id, body_hash, questions) for record in self._records
+                self._earlier(baseline, case_id, body_hash, questions)
+                for baseline in self._baselines
             ]
             ids = next((ids for answers, ids in alike if answers == earlier), None)
             if ids is None:
@@ -39,9 +40,9 @@ class Alignment:
             yield Result(part if case.real else case, tuple(a for both in columns for a in both))
 
     def _earlier(
-        self, record: Baseline, case_id: str, body_hash: str, questions: list[Question]
+        self, baseline: Baseline, case_id: str, body_hash: str, questions: list[Question]
     ) -> Answers:
-        recorded = record.cases.get(case_id)
+        recorded = baseline.cases.get(case_id)
         if recorded is None or recorded.body_hash != body_hash:
             self._note("added" if recorded is None else "edited", case_id, len(questions))
             return Answers.of([NOT_RECORDED] * len(questions))
@@ -55,8 +56,8 @@ class Alignment:
 
     def edits(self, is_in_scope: Callable[[str, BaselineCase], bool]) -> list[CaseEdit]:
         """Call once every result has been aligned."""
-        for record in self._records:
-            for case_id, recorded in record.cases.items():
+        for baseline in self._baselines:
+            for case_id, recorded in baseline.cases.items():
                 if case_id not in self._seen and is_in_scope(case_id, recorded):
                     self._note("removed", case_id, len(recorded.answers))
         return [CaseEdit(edit, case, count) for (edit, case), count in sorted(self._edits.items())]

@@ -1,48 +1,109 @@
-"""The pandas tables. Import this only when one is needed: pandas is slow to load."""
+"""Every table of a run, as a group-by of its count frames."""
 
+from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple, TypeVar
 
 import pandas as pd
 
-from robotsdiff.core.model import FAMILIES, FAULTS, SILENT, UNEXPLAINED, VERDICTS, splits
-from robotsdiff.results.summary import NOT_ATTRIBUTED, Summary
+from robotsdiff.core.model import CHANGES, FAMILIES, FAULTS, NOT_RECORDED, SILENT, VERDICTS, Change
+from robotsdiff.results.counts import REAL_FILES
+from robotsdiff.results.summary import Summary
+from robotsdiff.stores.baseline import Baseline
 
-COUNTS = ["opened", "closed", "values", "faults"]
-_COUNT_OF_CHANGE = {"opened": "opened", "closed": "closed", "value": "values", "fault": "faults"}
-_REAL_FILES = "real files"
+_Row = TypeVar("_Row", bound=NamedTuple)
+# The column that counts each direction.
+COLUMN_OF: dict[Change, str] = {
+    "opened": "opened",
+    "closed": "closed",
+    "fault": "faults",
+    "mended": "mended",
+    "value": "values",
+}
+DEPARTURES = ["opened", "closed", "values", "faults"]
 
 
-def _patterns(summary: Summary) -> pd.DataFrame:
-    """A row for each pattern of answers, with a column for each parser's position."""
-    rows = [
-        (family, expected, count, count * splits(answers), *answers)
-        for (family, expected, answers), count in summary.patterns.items()
-    ]
-    columns = ["family", "expected", "queries", "split", *range(len(summary.header.parsers))]
-    return pd.DataFrame(rows, columns=columns)
+class Tally(NamedTuple):
+    """A row of `cause_table`: one cause, between the two parsers of one pair."""
+
+    cause: str
+    pair: int
+    parser: str
+    files: int
+    queries: int
+    own: int
+    opened: int
+    closed: int
+    faults: int
+    mended: int
+    values: int
 
 
-def _in_family_order(table: pd.DataFrame) -> pd.DataFrame:
-    order = {family: number for number, family in enumerate(FAMILIES)}
-    ranks = table["family"].map(order).fillna(len(order))
-    return table.loc[ranks.sort_values(kind="stable").index].reset_index(drop=True)
+class Effect(NamedTuple):
+    """A row of `effect_table`: what one cause does to one pair, in one direction."""
+
+    cause: str
+    pair: int
+    change: Change
+    parser: str
+    files: int
+    queries: int
+    own: int
+    toward: int
+    away: int
+
+
+def typed_rows(table: pd.DataFrame, row: type[_Row]) -> list[_Row]:
+    return [row._make(values) for values in table[list(row._fields)].to_numpy(object).tolist()]
+
+
+def family_rank(family: str) -> int:
+    """Families come in their usual order, and stand-ins such as `unexplained` after them."""
+    return FAMILIES.index(family) if family in FAMILIES else len(FAMILIES)
+
+
+def _by_family(table: pd.DataFrame) -> pd.DataFrame:
+    return table.sort_values("family", key=lambda names: names.map(family_rank), kind="stable")
+
+
+def _by_direction(effects: pd.DataFrame) -> pd.DataFrame:
+    queries, change = effects["queries"], effects["change"]
+    return effects.assign(**{name: queries * (change == c) for c, name in COLUMN_OF.items()})
+
+
+def cause_table(summary: Summary) -> pd.DataFrame:
+    """By cause and pair: the user's own agents and URLs first, then the widest reach."""
+    numbers = ["cause_files", "queries", "own", *COLUMN_OF.values(), "toward", "away"]
+    grouped = _by_direction(summary.effects).groupby(["cause", "pair", "parser"], as_index=False)
+    table = grouped[numbers].sum().rename(columns={"cause_files": "files"})
+    order = ["is_own", "files", "queries"]
+    return table.assign(is_own=table["own"] > 0).sort_values(order, ascending=False)
+
+
+def effect_table(summary: Summary) -> pd.DataFrame:
+    """By cause, pair and direction: opened first, and within a direction as in `cause_table`."""
+    keys, numbers = list(Effect._fields[:4]), list(Effect._fields[4:])
+    sums = summary.effects.groupby(keys, as_index=False)[numbers].sum()
+    table = cause_table(summary)[["cause", "pair"]].merge(sums)
+    table = table.assign(rank=table["change"].map(CHANGES.index), is_own=table["own"] > 0)
+    return table.sort_values(["rank", "is_own", "files"], ascending=[True, False, False])
 
 
 def expectation_table(summary: Summary) -> pd.DataFrame:
     """Written cases, by family and parser.
 
     `opened` counts the misses that are too permissive, `closed` those that are too strict, and
-    `values` wrong delays or sitemaps. Faults count whether or not anything was expected.
+    `values` wrong values. Faults count whether or not anything was expected.
     """
-    rows = _patterns(summary)
-    rows = rows[rows["family"].notna() | rows["expected"].notna()].fillna({"family": _REAL_FILES})
-    expected = rows["expected"]
+    rows = summary.patterns
+    rows = rows[(rows["family"] != REAL_FILES) | (rows["expected"] != "")]
     parts = []
     for column, spec in enumerate(summary.header.specs):
-        answer = rows[column]
-        is_scored = expected.notna() & ~answer.isin(SILENT)
-        is_missed = is_scored & (answer != expected)
+        answer = summary.answers[column][rows.index]
+        is_scored = (rows["expected"] != "") & ~answer.isin(SILENT)
+        is_missed = is_scored & (answer != rows["expected"])
         flags = {
+            "split": rows["splits"],
             "scored": is_scored,
             "met": is_scored & ~is_missed,
             "opened": is_missed & (answer == "allow"),
@@ -51,37 +112,69 @@ def expectation_table(summary: Summary) -> pd.DataFrame:
             "faults": answer.isin(FAULTS),
             "unsupported": answer == "unsupported",
         }
-        counts = rows.assign(**{name: flag * rows["queries"] for name, flag in flags.items()})
-        by_family = counts.groupby("family")[["queries", "split", *flags]].sum().reset_index()
-        by_family.insert(1, "parser", spec)
-        parts.append(by_family)
-    return _in_family_order(pd.concat(parts, ignore_index=True))
+        counts = rows.assign(
+            parser=spec, **{n: flag * rows["queries"] for n, flag in flags.items()}
+        )
+        parts.append(counts.groupby(["family", "parser"])[["queries", *flags]].sum())
+    return _by_family(pd.concat(parts).reset_index())
 
 
 def reference_table(summary: Summary) -> pd.DataFrame:
     """Real files, by the family of the cause and the parser: departures from the reference."""
-    other = UNEXPLAINED if summary.header.attributed else NOT_ATTRIBUTED
-    specs = summary.header.specs
-    rows = [
-        {"family": family or other, "parser": specs[column], "split": split}
-        for family, split in summary.real_splits.items()
-        for _, column in summary.header.pairs
-    ]
-    for (family, column, change), count in summary.real_changes.items():
-        # A fault of the reference is a disagreement too.
-        name = _COUNT_OF_CHANGE.get(change, "faults")
-        rows.append({"family": family or other, "parser": specs[column], name: count})
-    table = pd.DataFrame(rows, columns=["family", "parser", "split", *COUNTS])
-    sums = table.groupby(["family", "parser"], sort=False)[["split", *COUNTS]].sum()
-    return _in_family_order(sums.astype(int).reset_index())
+    header, rows = summary.header, _by_direction(summary.effects)
+    # A fault of the reference is a disagreement too.
+    rows = rows.assign(faults=rows["faults"] + rows["mended"])[rows["case_family"] == REAL_FILES]
+    split = rows.groupby("family")["split"].sum()
+    specs = [header.spec_of(pair) for pair in range(len(header.pairs))]
+    cells = pd.MultiIndex.from_product([list(split.index), specs], names=["family", "parser"])
+    table = rows.groupby(["family", "parser"])[DEPARTURES].sum().reindex(cells, fill_value=0)
+    table.insert(0, "split", split.repeat(len(specs)).to_numpy())
+    return _by_family(table.reset_index())
 
 
-def pair_table(summary: Summary) -> pd.DataFrame:
+def change_table(summary: Summary) -> pd.DataFrame:
+    """A comparison, by parser and by the family of the cause or, without causes, of the case."""
+    rows = _by_direction(summary.effects)
+    if not summary.header.attributed:
+        rows["family"] = rows["case_family"]
+    grouped = rows.groupby(["family", "parser"], as_index=False)
+    return _by_family(grouped[list(COLUMN_OF.values())].sum())
+
+
+def pair_table(summary: Summary, columns: Sequence[int] | None = None) -> pd.DataFrame:
     """For each two parsers, the queries that both answered and those on which they differ."""
-    rows, specs = _patterns(summary), summary.header.specs
+    rows, specs = summary.answers, summary.header.specs
     found = []
-    for first, second in combinations(range(len(specs)), 2):
-        both = rows[~rows[first].isin(SILENT) & ~rows[second].isin(SILENT)]
-        differ = both[both[first] != both[second]]
-        found.append((specs[first], specs[second], both["queries"].sum(), differ["queries"].sum()))
+    for first, second in combinations(columns or range(len(specs)), 2):
+        both = ~rows[first].isin(SILENT) & ~rows[second].isin(SILENT)
+        differ = both & (rows[first] != rows[second])
+        found.append((specs[first], specs[second], summary.count(both), summary.count(differ)))
     return pd.DataFrame(found, columns=["first", "second", "compared", "differ"])
+
+
+def both_ways(pairs: pd.DataFrame) -> pd.DataFrame:
+    """A `pair_table`, indexed by two specs in either order."""
+    mirrored = pairs.rename(columns={"first": "second", "second": "first"})
+    return pd.concat([pairs, mirrored]).set_index(["first", "second"]).sort_index()
+
+
+def fault_table(summary: Summary) -> pd.DataFrame:
+    """Faults, by the parser's position and the outcome."""
+    rows = summary.patterns[["queries"]]
+    answers = pd.concat(rows.assign(column=n, outcome=a) for n, a in enumerate(summary.answers))
+    faults = answers[answers["outcome"].isin(FAULTS)]
+    return faults.groupby(["column", "outcome"], as_index=False)[["queries"]].sum()
+
+
+def answer_table(baselines: Mapping[str, Baseline]) -> pd.DataFrame:
+    """Baselines side by side, in the order of their lines: a column for each, by name."""
+    keys = ["case", "agent", "subject"]
+    rows = [
+        (case_id, *asked, name, answer)
+        for name, baseline in baselines.items()
+        for case_id, case in baseline.cases.items()
+        for asked, answer in case.answers.items()
+    ]
+    lines = pd.DataFrame(rows, columns=[*keys, "parser", "answer"], dtype=object)
+    table = lines.pivot(index=keys, columns="parser", values="answer")
+    return table.reindex(columns=list(baselines)).astype(object).fillna(NOT_RECORDED).sort_index()

@@ -10,6 +10,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from robotsdiff.robots.agents import is_star, product_token
+
 Key = Literal[
     "user-agent", "allow", "disallow", "crawl-delay", "sitemap", "other", "junk", "comment", "blank"
 ]
@@ -21,13 +23,9 @@ _SPELLINGS: dict[Key, re.Pattern[bytes]] = {
     "crawl-delay": re.compile(rb"crawl[\s_-]*delay"),
     "sitemap": re.compile(rb"site[\s_-]*map"),
 }
-# How a rule starts that is a full URL instead of a path.
-ORIGIN = re.compile(rb"https?://[^/]*", re.IGNORECASE)
 _RECORD_NAME = re.compile(rb"[a-z][\w -]{0,40}")
 _WITHOUT_COLON = re.compile(rb"(user[ \t]agent|[\w-]+)[ \t]+(\S.*)", re.IGNORECASE)
 _NOT_ASCII = bytes([*range(0x21), *range(0x7F, 0x100)])
-_IN_FULL_HEADER = re.compile(r"compatible; *([A-Za-z_-]+)")
-_TOKEN = re.compile(r"[A-Za-z_-]*")
 
 
 class Line(Struct, frozen=True, gc=False):
@@ -85,22 +83,6 @@ def is_utf16(data: bytes) -> bool:
 def from_utf16(body: bytes) -> bytes:
     """What a parser that decodes UTF-16 would see. Any other body stays as it is."""
     return body.decode("utf-16", "replace").encode() if is_utf16(body) else body
-
-
-def product_token(agent: str) -> str:
-    """The leading letters, `_` and `-`: all that RFC 9309 allows in a crawler's name."""
-    match = _TOKEN.match(agent)
-    return match[0] if match else ""
-
-
-def crawler_name(agent: str) -> str:
-    """The product token in what a crawler sends as its User-Agent header."""
-    in_comment = _IN_FULL_HEADER.search(agent)
-    return product_token(in_comment[1] if in_comment else agent)
-
-
-def is_star(agent: str) -> bool:
-    return agent.split()[:1] == ["*"]
 
 
 class Reading:

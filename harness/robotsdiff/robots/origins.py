@@ -7,8 +7,8 @@ from urllib3.util import parse_url
 
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.text import clip
+from robotsdiff.robots.urls import ROBOTS_PATH
 
-ROBOTS_PATH = "/robots.txt"
 DEFAULT_PORTS = {"http": 80, "https": 443}
 _PARTS = re.compile(r"(https?://[^/?#\\@\s]+)((?:[/?#].*)?)", re.IGNORECASE | re.DOTALL)
 _HOST = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:.]+\]")

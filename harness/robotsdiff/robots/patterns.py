@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from urllib.parse import unquote_to_bytes
 
-from robotsdiff.robots.lines import ORIGIN, Line
+from robotsdiff.robots.lines import Line
+from robotsdiff.robots.urls import without_origin
 
-_URL = re.compile(rb"(?:[^:/?#]+:)?(?://[^/?#]*)?([^#]*)", re.DOTALL)
 _SLASHES = re.compile(rb"//+")
-
-
-def path_of(url: str) -> bytes:
-    match = _URL.match(url.encode())
-    path = match[1] if match else b""
-    return path if path.startswith(b"/") else b"/" + path
 
 
 def match_end(pattern: bytes, path: bytes) -> int | None:
@@ -46,8 +40,7 @@ def _normalised(text: bytes) -> bytes:
 
 @lru_cache(maxsize=4096)
 def _normalised_pattern(pattern: bytes) -> bytes:
-    if origin := ORIGIN.match(pattern):
-        pattern = pattern[origin.end() :]
+    pattern = without_origin(pattern)
     if not pattern.startswith((b"/", b"*")):
         pattern = b"/" + pattern
     pattern = _normalised(pattern.removesuffix(b"$")).removesuffix(b"?")

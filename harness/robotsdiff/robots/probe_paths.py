@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from urllib.parse import quote_from_bytes, unquote
+from urllib.parse import unquote
 
-from robotsdiff.robots.lines import ORIGIN
+from robotsdiff.robots.urls import NOT_IN_A_PATH, encode, without_origin
 
-_NEEDS_ENCODING = re.compile(rb"[^A-Za-z0-9/:?@!$&'()*+,;=._~%-]+|%(?![0-9A-Fa-f]{2})")
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _LETTER = re.compile(r"%[0-9A-Fa-f]{2}|([A-Za-z])")
 _LAST_CHARACTER = re.compile(r"(%[C-Fc-f][0-9A-Fa-f](%[89ABab][0-9A-Fa-f])*|%..|.)$")
@@ -20,9 +19,7 @@ def rule_shape(pattern: bytes) -> bytes:
 
 
 def _encoded(pattern: bytes) -> str:
-    if origin := ORIGIN.match(pattern):
-        pattern = pattern[origin.end() :]
-    text = _NEEDS_ENCODING.sub(lambda raw: quote_from_bytes(raw[0]).encode(), pattern).decode()
+    text = encode(NOT_IN_A_PATH, without_origin(pattern)).decode()
     return text if text.startswith("/") else f"/{text}"
 
 

@@ -1,6 +1,5 @@
 """Queries derived from a file's own rules. The same body always gives the same probes."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 from typing import TypeVar
@@ -9,13 +8,14 @@ from msgspec import Struct
 
 from robotsdiff.core import limits
 from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, Query
+from robotsdiff.core.questions import VALUE_KINDS
+from robotsdiff.robots.agents import name_in_file
 from robotsdiff.robots.lines import Line, Reading, from_utf16
 from robotsdiff.robots.probe_paths import overlap_path, paths_for, rule_shape, spelling_variants
 
 Item = TypeVar("Item")
 
 _PROBES_IN_OTHER_CASE = 3
-_NAME = re.compile(r"[A-Za-z0-9_.-]{1,100}")
 _RULES_TRIED_FOR_OVERLAP = 6
 
 
@@ -65,11 +65,10 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
 
 def _value_probes(reading: Reading, agents: list[str], options: ProbeOptions) -> Iterator[Query]:
     keys = {line.key for line in reading.lines}
-    if "crawl-delay" in keys:
-        for agent in agents:
-            yield Query(agent, kind="crawl-delay", own=agent in options.agents)
-    if "sitemap" in keys:
-        yield Query(kind="sitemaps")
+    for name, kind in VALUE_KINDS.items():
+        if kind.record in keys:
+            for agent in agents if kind.takes_agent else [""]:
+                yield Query(agent, kind=name, own=agent in options.agents)
 
 
 def _named_agents(reading: Reading) -> list[str]:
@@ -78,8 +77,8 @@ def _named_agents(reading: Reading) -> list[str]:
     for group in reading.groups:
         rules = tuple(reading.lines[rule].value for rule in group.rules)
         for position in group.agents:
-            if name := _NAME.match(reading.lines[position].agent):
-                by_rules.setdefault(rules, []).append(name[0])
+            if name := name_in_file(reading.lines[position].agent):
+                by_rules.setdefault(rules, []).append(name)
     names = _in_turn([_spread(agents) for agents in by_rules.values()])
     return list({name.lower(): name for name in names}.values())
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from robotsdiff.core import limits
 from robotsdiff.core.model import Case
+from robotsdiff.core.text import is_utf8
 from robotsdiff.robots.lines import is_utf16
 from robotsdiff.robots.probes import ProbeOptions, probes_for
 
@@ -34,7 +35,7 @@ def oddities(body: bytes) -> Iterator[str]:
         yield "UTF-16"
     elif _CONTROL.search(body):
         yield "binary"
-    elif not body.isascii() and body.decode("utf-8", "ignore").encode() != body:
+    elif not is_utf8(body):
         yield "not UTF-8"
     if looks_like_html(body):
         yield "HTML"

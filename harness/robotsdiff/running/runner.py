@@ -10,10 +10,10 @@ from typing import Self
 
 from robotsdiff.core import limits
 from robotsdiff.core.config import Config
-from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
-from robotsdiff.core.model import Answers, Case, MissingParser, ParserInfo
+from robotsdiff.core.errors import CannotEvaluateError, NotInstalledError, UnavailableError
+from robotsdiff.core.model import Answers, Case, MissingParser, NotInstalled, ParserInfo
 from robotsdiff.core.text import counted
-from robotsdiff.parsers.install import cache, prepare
+from robotsdiff.parsers.install import cache, install
 from robotsdiff.parsers.specs import Spec, parse_spec
 from robotsdiff.parsers.worker import processes
 from robotsdiff.parsers.worker.pool import Pool
@@ -96,12 +96,13 @@ class Runner:
             with self._room_to_start:
                 if self._closed:
                     return
-                pool = Pool(prepare(spec, self.config), self.config.settings.timeout)
+                pool = Pool(spec, install(spec), self.config.settings.timeout)
                 self._pools[spec.text] = pool
                 if not self._closed:
                     self._started[spec.text] = pool.start()
         except UnavailableError as error:
-            self._started[spec.text] = MissingParser(spec.text, error.reason, error.fix)
+            kind = NotInstalled if isinstance(error, NotInstalledError) else MissingParser
+            self._started[spec.text] = kind(spec.text, error.reason, error.fix)
         except Exception as error:
             reason = f"{type(error).__name__}: {error}"
             self._started[spec.text] = MissingParser(spec.text, reason, "Mend that, and try again.")

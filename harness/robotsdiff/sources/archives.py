@@ -14,13 +14,13 @@ from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.files import read_capped
 from robotsdiff.core.model import Skipped
 
-Container = Literal["zip", "tar", "warc"]
+ArchiveKind = Literal["zip", "tar", "warc"]
 Member = tuple[str, bytes] | Skipped
 
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError)
 _ARCHIVE_DAMAGE = (*DAMAGE, tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
-_ENDINGS: dict[Container, tuple[str, ...]] = {
+_ENDINGS: dict[ArchiveKind, tuple[str, ...]] = {
     "tar": (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"),
     "warc": (".warc", ".warc.gz"),
 }
@@ -33,7 +33,7 @@ def _decompressed(stream: IO[bytes]) -> Any:
     return module.open(stream) if module else stream
 
 
-def container_kind(stream: IO[bytes], name: str) -> Container | None:
+def container_kind(stream: IO[bytes], name: str) -> ArchiveKind | None:
     """Told by content first: `.zip` is also a top-level domain, and files are named by host."""
     try:
         start = _decompressed(stream).read(512)
@@ -49,7 +49,7 @@ def container_kind(stream: IO[bytes], name: str) -> Container | None:
     return next((kind for kind, ends in _ENDINGS.items() if name.lower().endswith(ends)), None)
 
 
-def members(stream: IO[bytes], kind: Container, source: str) -> Iterator[Member]:
+def members(stream: IO[bytes], kind: ArchiveKind, source: str) -> Iterator[Member]:
     try:
         yield from (_zip_members if kind == "zip" else _tar_members)(stream, source)
     except _ARCHIVE_DAMAGE as error:

@@ -2,9 +2,10 @@
 
 import base64
 import re
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 import tomli_w
 from msgspec import Meta, Struct
@@ -12,14 +13,14 @@ from msgspec import Meta, Struct
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.files import check_format, decode_text, parse_toml, read_text, write_file
-from robotsdiff.core.model import (
-    DEFAULT_AGENT,
-    FAMILIES,
-    VERDICTS,
-    Case,
-    Expectation,
-    Kind,
-    Query,
+from robotsdiff.core.model import DEFAULT_AGENT, FAMILIES, VERDICTS, Case, Expectation, Query
+from robotsdiff.core.questions import (
+    ACCESS,
+    KINDS,
+    NO_VALUE,
+    VALUE_KINDS,
+    Value,
+    takes_agent,
     value_text,
 )
 from robotsdiff.core.text import escape_bytes, suggest, unescape_bytes
@@ -29,7 +30,7 @@ from robotsdiff.sources.queries import checked_text, full_url
 FORMAT = 1
 _CITATION = re.compile(r"(\d+(?:\.\d+)*) +(MUST|SHOULD|MAY|plain)", re.IGNORECASE)
 _CASE_HEADER = re.compile(r"^[ \t]*\[\[ *case *\]\]", re.IGNORECASE | re.MULTILINE)
-_Answer = str | float | list[str] | None
+_SHAPES = {"number": (float, "a number"), "list": (list, "a list of URLs")}
 
 
 class _File(Struct):
@@ -60,9 +61,9 @@ class _Query(Struct):
     url_parts: list[Any] | None = None
     agent: str = DEFAULT_AGENT
     ask: str = "access"
-    expect: _Answer = None
+    expect: Value = None
     rfc: str | None = None
-    google: _Answer = None
+    google: Value = None
     why: str = ""
 
 
@@ -156,21 +157,21 @@ def _check_size(size: int, place: str) -> None:
 
 def _read_query(table: object, place: str) -> Query:
     written = to_struct(table, _Query, place)
-    kinds: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
-    kind = kinds.get(written.ask.strip().lower())
-    if kind is None:
-        raise InputError(f"{place}: unknown `ask`. {suggest(written.ask, kinds)}")
+    # A run file leaves out a field that is the very object of its default.
+    kind = sys.intern(written.ask.strip().lower())
+    if kind not in KINDS:
+        raise InputError(f"{place}: unknown `ask`. {suggest(written.ask, KINDS)}")
     url = written.url
     if written.url_parts is not None:
         if url is not None:
             raise InputError(f"{place}: has both `url` and `url_parts`. Keep one.")
         url = _join_parts(written.url_parts, place).decode("utf-8", "surrogateescape")
-    if kind == "access" and url is None:
+    if kind == ACCESS and url is None:
         raise InputError(f"{place}: `url` is missing. Give a full URL or a path.")
-    if kind != "access" and url is not None:
+    if kind != ACCESS and url is not None:
         raise InputError(f"{place}: a question about {kind} takes no `url`. Remove it.")
     return Query(
-        agent="" if kind == "sitemaps" else checked_text(written.agent, "agent", place),
+        agent=checked_text(written.agent, "agent", place) if takes_agent(kind) else "",
         url=full_url(url or "", place),
         kind=kind,
         why=written.why,
@@ -178,7 +179,7 @@ def _read_query(table: object, place: str) -> Query:
     )
 
 
-def _read_expectations(query: _Query, kind: Kind, place: str) -> tuple[Expectation, ...]:
+def _read_expectations(query: _Query, kind: str, place: str) -> tuple[Expectation, ...]:
     answer = _read_answer(query.expect, kind, place)
     found = []
     if query.rfc is not None:
@@ -196,23 +197,18 @@ def _read_expectations(query: _Query, kind: Kind, place: str) -> tuple[Expectati
     return tuple(found)
 
 
-def _read_answer(written: _Answer, kind: Kind, place: str) -> str | None:
+def _read_answer(written: Value, kind: str, place: str) -> str | None:
     word = written.strip().lower() if isinstance(written, str) else None
     if written is None or word == "unspecified":
         return None
-    if kind == "access" and word in VERDICTS:
+    if word in (VERDICTS if kind == ACCESS else [NO_VALUE]):
         return word
-    if kind != "access" and word == "none":
-        return word
-    if kind == "crawl-delay" and isinstance(written, float):
-        return value_text(written)
-    if kind == "sitemaps" and isinstance(written, list):
-        return value_text(written)
-    wanted = {
-        "access": '"allow", "disallow"',
-        "crawl-delay": 'a number, "none"',
-        "sitemaps": 'a list of URLs, "none"',
-    }[kind]
+    wanted = '"allow", "disallow"'
+    if kind != ACCESS:
+        shape, described = _SHAPES[VALUE_KINDS[kind].shape]
+        if isinstance(written, shape):
+            return value_text(kind, written)
+        wanted = f'{described}, "{NO_VALUE}"'
     raise InputError(f'{place}: cannot expect {written!r}. Write {wanted} or "unspecified".')
 
 
@@ -238,8 +234,13 @@ def case_text(case: Case) -> str:
     body = {"body": case.body.decode()} if is_plain else {"body_escaped": escaped}
     text = "[[case]]\n" + tomli_w.dumps(head | body, multiline_strings=True)
     for query in case.queries:
-        entry = {} if query.kind == "sitemaps" else {"agent": query.agent}
-        entry |= {"url": query.url} if query.kind == "access" else {"ask": query.kind}
+        entry = {"agent": query.agent} if takes_agent(query.kind) else {}
+        entry |= {"url": query.url} if query.kind == ACCESS else {"ask": query.kind}
         entry["expect"] = query.expected("rfc9309") or "unspecified"
         text += "[[case.queries]]\n" + tomli_w.dumps(entry)
     return text
+
+
+def corpus_text(cases: Iterable[Case]) -> str:
+    """A corpus file of these cases."""
+    return "\n".join([f"format = {FORMAT}\n", *map(case_text, cases)])

@@ -1,11 +1,9 @@
 """Tables of queries: a release matrix, or rows that each bring their own robots.txt."""
 
 import base64
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
-from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -13,7 +11,7 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.model import FAMILIES, Case, Expectation, Outcome, Query
 from robotsdiff.core.text import clip, suggest
-from robotsdiff.sources.queries import asked_url, checked_text, full_url
+from robotsdiff.sources.queries import as_requested, asked_agent, checked_text, full_url
 from robotsdiff.sources.tables import Column, TableRow, read_rows
 
 AGENT = Column(
@@ -49,13 +47,6 @@ _DECISIONS = dict.fromkeys(_ALLOWING.split(), Outcome.ALLOW.value) | dict.fromke
     [*_DENYING.split(), "not allowed"], Outcome.DISALLOW.value
 )
 
-_NAME = r"([A-Za-z0-9][A-Za-z0-9_.-]*)"
-_NAME_FIRST = re.compile(rf"{_NAME}(?:/[^\s,;]*(?:\s.*)?|\s+v?[0-9][\w.]*|\s*[(\[+].*|)")
-_NAME_IN_COMMENT = re.compile(rf"\bcompatible[;,]\s*{_NAME}(?=[/;)]|\s+v?[0-9]|$)", re.IGNORECASE)
-_BROWSERS = ("mozilla", "msie", "opera", "konqueror")
-_UP_TO_PATH = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?")
-_NOT_IN_A_URL = re.compile(r"[^!-~]+")
-
 
 class MatrixRow(Struct, frozen=True):
     id: str
@@ -76,43 +67,6 @@ class MatrixRow(Struct, frozen=True):
             expectations=(Expectation("policy", self.expected),),
             own=True,
         )
-
-
-def agent_token(agent: str, place: str) -> str:
-    """The name by which a crawler looks for its group.
-
-    Digits stay, though RFC 9309 allows none: MJ12bot obeys `User-agent: MJ12bot`, so asking
-    as `MJ` would test a crawler that does not exist, and hide that parsers disagree on it.
-    """
-    if agent == "*":
-        return agent
-    first = _NAME_FIRST.fullmatch(agent)
-    names = [first[1]] if first else []
-    if not names or names[0].lower() in _BROWSERS:
-        names = _NAME_IN_COMMENT.findall(agent)
-    names = [name for name in dict.fromkeys(names) if name.lower() not in _BROWSERS]
-    if len(names) != 1:
-        raise InputError(
-            f"{place}: cannot tell the crawler's name from `{clip(agent, 70)}`. "
-            "Write its product token alone, as in Googlebot."
-        )
-    return names[0]
-
-
-def asked_agent(written: str, place: str, whole_agent: bool) -> str:
-    checked_text(written, "agent", place)
-    return written if whole_agent else agent_token(written, place)
-
-
-def as_requested(url: str, place: str) -> str:
-    """A URL or path as a crawler sends it. Google's matcher misses rules on an unencoded one."""
-    asked_url(url, place)
-    if re.search(r"[\x00-\x1f]|\s(https?://|/)", url):
-        raise InputError(f"{place}: `{clip(url, 60)}` is more than one URL. Give one.")
-    origin = _UP_TO_PATH.match(url)
-    start = origin.end() if origin else 0
-    encoded = url[:start] + _NOT_IN_A_URL.sub(lambda raw: quote(raw[0]), url[start:])
-    return checked_text(encoded, "URL", place)
 
 
 def read_matrix(data: bytes, source: str, whole_agent: bool = False) -> list[MatrixRow]:

@@ -8,10 +8,11 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.files import read_bytes
 from robotsdiff.core.model import DEFAULT_ORIGIN
-from robotsdiff.core.text import clip
+from robotsdiff.core.text import clip, with_lf
+from robotsdiff.robots.agents import crawler_name
+from robotsdiff.robots.urls import NOT_SENT, encode_url, origin_of
 from robotsdiff.sources.tables import Column, decode_table, read_rows
 
-_ABSOLUTE = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*://")
 _SEPARATOR = re.compile(r"[,;\t]")
 _URLS = Column("url", ("urls", "path", "paths", "address", "link"), required=True, is_url=True)
 _LOOKS_LIKE_URL = re.compile(r"\S*[./]")
@@ -37,7 +38,7 @@ def full_url(url: str, place: str) -> str:
 
 def asked_url(url: str, place: str) -> str:
     """A URL to ask about a real file. Parsers make nonsense of one without a scheme."""
-    if not _ABSOLUTE.match(url):
+    if not (url.startswith("/") or origin_of(url)):
         raise InputError(
             f"{place}: `{clip(url, 60)}` is neither a full URL nor a path. Start it with "
             "https:// or /."
@@ -48,7 +49,7 @@ def asked_url(url: str, place: str) -> str:
 def read_urls(path: Path) -> tuple[str, ...]:
     """One URL or path to a line, or a table with a `url` column."""
     data = read_bytes(path, limits.TEXT_FILE_BYTES)
-    lines = decode_table(data, str(path)).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = with_lf(decode_table(data, str(path))).split("\n")
     is_table = path.suffix.lower() in (".csv", ".tsv")
     if is_table and any(_SEPARATOR.search(line) for line in lines):
         # A URL may hold a comma, so only the columns' titles can say where one ends.
@@ -67,3 +68,16 @@ def _listed_urls(lines: list[str], path: Path) -> Iterator[tuple[str, str]]:
         if url and not url.startswith("#") and (has_begun or _LOOKS_LIKE_URL.match(url)):
             has_begun = True
             yield url, f"{path}: line {number}"
+
+
+def asked_agent(written: str, place: str, whole_agent: bool) -> str:
+    checked_text(written, "agent", place)
+    return written if whole_agent else crawler_name(written, place)
+
+
+def as_requested(url: str, place: str) -> str:
+    """A URL or path as a crawler sends it. Google's matcher misses rules on an unencoded one."""
+    asked_url(url, place)
+    if re.search(r"[\x00-\x1f]|\s(https?://|/)", url):
+        raise InputError(f"{place}: `{clip(url, 60)}` is more than one URL. Give one.")
+    return checked_text(encode_url(NOT_SENT, url), "URL", place)

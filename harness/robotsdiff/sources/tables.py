@@ -3,7 +3,6 @@
 It finds the columns and the rows. What a cell means is its caller's business.
 """
 
-import codecs
 import csv
 import io
 import json
@@ -15,26 +14,18 @@ from pathlib import PurePath
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
-from robotsdiff.core.files import check_format
+from robotsdiff.core.files import check_format, decode
 from robotsdiff.core.progress import warn
 from robotsdiff.core.text import clip, some_of
 
 FORMAT = 1
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 50
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _PADDING = re.compile(r"[\s\u200b\ufeff]*")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
-Cell = str | list[str]
+TableCell = str | list[str]
 
 
 @dataclass(frozen=True)
@@ -53,9 +44,9 @@ class TableRow:
     source: str
     # "line 3" in CSV, "row 3" in JSON.
     label: str
-    cells: dict[str, Cell]
+    cells: dict[str, TableCell]
     # The cells under titles that are no column's.
-    others: dict[str, Cell]
+    others: dict[str, TableCell]
 
     @property
     def place(self) -> str:
@@ -98,24 +89,13 @@ def read_rows(data: bytes, source: str, columns: Sequence[Column]) -> list[Table
 
 
 def decode_table(data: bytes, source: str) -> str:
-    """Unlike `files.decode_text`, this keeps line ends: a cell may hold a robots.txt."""
-    if data.startswith(_WORKBOOKS):
-        raise InputError(f"{source}: this is a workbook, not text. Save the sheet as CSV.")
-    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark))
-    encoding = next(marked, None)
-    if encoding is None and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return data.decode(encoding or "utf-8").lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-    # Some UTF-8 among the other bytes means a mixture, which no one encoding reads rightly.
-    if encoding is None and data.decode("utf-8", "ignore").isascii():
-        text = data.decode("cp1252", "replace")
-        if "\ufffd" not in text:
-            warn(f"{source}: line {line} is not UTF-8, so the file is read as Windows-1252.")
-            return text
-    raise InputError(f"{source}: line {line} is not UTF-8. Save the file as UTF-8.")
+    """Line ends stay, as a cell may hold a robots.txt."""
+    text, line = decode(data, source)
+    if line and not data.decode("utf-8", "ignore").isascii():
+        raise InputError(f"{source}: line {line} is not UTF-8. Save the file as UTF-8.")
+    if line:
+        warn(f"{source}: line {line} is not UTF-8, so the file is read as Windows-1252.")
+    return text
 
 
 def _plain(title: str) -> str:
@@ -144,7 +124,7 @@ def _positions(titles: Sequence[str], columns: Sequence[Column], place: str) -> 
 
 
 def _row(
-    source: str, label: str, titled: Iterable[tuple[str, Cell]], positions: dict[int, Column]
+    source: str, label: str, titled: Iterable[tuple[str, TableCell]], positions: dict[int, Column]
 ) -> TableRow:
     row = TableRow(source, label, {}, {})
     for position, (title, cell) in enumerate(titled):
@@ -222,7 +202,7 @@ def rows_of_records(
     return rows
 
 
-def _cell(value: object, place: str, is_read: bool) -> Cell:
+def _cell(value: object, place: str, is_read: bool) -> TableCell:
     items = value if isinstance(value, list) else [value]
     if any(isinstance(item, dict | list) for item in items):
         if is_read:

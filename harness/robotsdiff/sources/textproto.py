@@ -76,8 +76,11 @@ def _suite_class() -> Any:
 
 def read_textproto(data: bytes, source: str) -> Iterator[Case]:
     suite = _suite_class()()
+    if not is_utf16(data):
+        # Its strings hold bodies, in which a stray byte and its \x escape mean the same.
+        data = data.decode("utf-8", "backslashreplace").encode()
     try:
-        text_format.Parse(_as_text(data, source), suite)
+        text_format.Parse(decode_text(data, source), suite)
     except (text_format.ParseError, ValueError, RecursionError) as error:
         raise InputError(f"{source}: line {clip(str(error), 200)}. Mend that line.") from None
     if not suite.tests:
@@ -90,13 +93,6 @@ def read_textproto(data: bytes, source: str) -> Iterator[Case]:
             raise InputError(f"{place}: has no `test_expectations`. Add one.")
         queries = tuple(_query(entry, place) for entry in test.test_expectations)
         yield Case(f"{family}/{topic}-{number}", source, test.robotstxt, queries, family)
-
-
-def _as_text(data: bytes, source: str) -> str:
-    if not is_utf16(data):
-        # In a string, a stray byte and its \x escape mean the same.
-        data = data.decode("utf-8", "backslashreplace").encode()
-    return decode_text(data, source)
 
 
 def _query(entry: Any, place: str) -> Query:

@@ -10,6 +10,7 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import check_format, decode_text, read_bytes
 from robotsdiff.core.model import Outcome, ParserInfo, Query
+from robotsdiff.core.questions import VALUE_KINDS
 from robotsdiff.core.text import escape_bytes, unescape_bytes
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.stores.run_format import Result
@@ -50,15 +51,15 @@ def question(query: Query) -> Question:
 
 
 def baselines_of(parsers: Sequence[ParserInfo], results: Iterable[Result]) -> list[Baseline]:
-    records = [Baseline(parser) for parser in parsers]
+    baselines = [Baseline(parser) for parser in parsers]
     for result in results:
         case = result.case
         questions, body_hash = [question(query) for query in case.queries], case.body_hash()
-        for record, answers in zip(records, result.answers, strict=True):
+        for baseline, answers in zip(baselines, result.answers, strict=True):
             by_question = dict(zip(questions, answers.words(), strict=True))
             for case_id, source in zip(case.ids, case.sources, strict=True):
-                record.cases[case_id] = BaselineCase(source, body_hash, by_question)
-    return records
+                baseline.cases[case_id] = BaselineCase(source, body_hash, by_question)
+    return baselines
 
 
 def baseline_paths(folder: Path, specs: Sequence[Spec]) -> list[Path]:
@@ -80,14 +81,14 @@ def _unescaped(text: str) -> str:
     return unescape_bytes(text).decode() if "\\" in text else text
 
 
-def baseline_text(record: Baseline) -> str:
+def baseline_text(baseline: Baseline) -> str:
     lines = sorted(
         "\t".join(map(_escaped, (case_id, agent, subject, case.body_hash, answer, source))) + "\n"
-        for case_id, case in record.cases.items()
+        for case_id, case in baseline.cases.items()
         for source in [_REAL_FILE if case.source == case_id else case.source]
         for (agent, subject), answer in case.answers.items()
     )
-    parser = f"# {record.parser.name} {_escaped(record.parser.version)}\n"
+    parser = f"# {baseline.parser.name} {_escaped(baseline.parser.version)}\n"
     return f"# robotsdiff baseline, format {FORMAT}\n{parser}{_COLUMNS}{''.join(lines)}"
 
 
@@ -97,23 +98,23 @@ def read_baseline(path: Path) -> Baseline:
     if header is None:
         raise InputError(f"{path}: line 1 is not a baseline's header. {_FIX}")
     check_format(int(header[1]), FORMAT, str(path))
-    record = Baseline(ParserInfo(path.stem, header[3].strip(), "baseline", name=header[2]))
+    baseline = Baseline(ParserInfo(path.stem, header[3].strip(), "baseline", name=header[2]))
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip() and not (line.startswith("#") and "\t" not in line.strip()):
             try:
-                _add_line(record, line.rstrip())
+                _add_line(baseline, line.rstrip())
             except ValueError:
                 raise InputError(
                     f"{path}: line {number} is not a baseline's line. {_FIX}"
                 ) from None
-    return record
+    return baseline
 
 
-def _add_line(record: Baseline, line: str) -> None:
+def _add_line(baseline: Baseline, line: str) -> None:
     case_id, agent, subject, body_hash, answer, source = map(_unescaped, line.split("\t"))
     source = case_id if source == _REAL_FILE else source
-    case = record.cases.setdefault(case_id, BaselineCase(source, body_hash, {}))
-    is_answer = answer in _OUTCOMES or (subject in ("crawl-delay", "sitemaps") and answer != "")
+    case = baseline.cases.setdefault(case_id, BaselineCase(source, body_hash, {}))
+    is_answer = answer in _OUTCOMES or (subject in VALUE_KINDS and answer != "")
     if not is_answer or case.body_hash != body_hash:
         raise ValueError(line)
     if case.answers.setdefault((agent, subject), answer) != answer:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,14 +10,16 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
+from msgspec import structs
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.files import atomic_write, check_format
 from robotsdiff.core.model import VALUE_CODE, WORD_OF
+from robotsdiff.core.questions import KINDS
+from robotsdiff.stores.output_folder import RUN_FILE
 from robotsdiff.stores.run_format import FORMAT, Footer, Header, Result
 
-FILE_NAME = "run.jsonl"
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _CODES = {*WORD_OF, VALUE_CODE}
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -88,6 +91,7 @@ class RunFile:
         count = len(result.case.queries)
         return (
             len(result.answers) == len(self.header.parsers)
+            and {query.kind for query in result.case.queries}.issubset(KINDS)
             and all(
                 len(answers) == count
                 and _CODES.issuperset(answers.codes)
@@ -103,20 +107,28 @@ class RunFile:
 
 def open_run(path: Path) -> RunFile:
     """`path` is a run file, or the folder that holds one."""
-    path = path / FILE_NAME if path.is_dir() else path
+    path = path / RUN_FILE if path.is_dir() else path
     try:
         with path.open("rb") as stream:
             header = _read_header(stream.readline(limits.MIB), path)
             last_line = _last_line(stream)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give the path of a {FILE_NAME}.") from None
+        raise InputError(f"{path}: {error.strerror}. Give the path of a {RUN_FILE}.") from None
     try:
         footer = msgspec.json.decode(last_line, type=Footer)
     except _UNREADABLE:
         raise CannotEvaluateError(
             f"{path}: incomplete: it has no footer, so the run did not finish. Run again."
         ) from None
-    return RunFile(path, header, footer)
+    return RunFile(path, header, _with_cap(footer))
+
+
+def _with_cap(footer: Footer) -> Footer:
+    """The first release kept the cap on probes only in its note."""
+    noted = re.match(r"Probes are capped at ([\d,]{1,20}) ", "".join(footer.notes[:1]))
+    if footer.max_probes is None and noted:
+        return structs.replace(footer, max_probes=int(noted[1].replace(",", "")))
+    return footer
 
 
 def _read_header(line: bytes, path: Path) -> Header:
@@ -130,7 +142,7 @@ def _read_header(line: bytes, path: Path) -> Header:
                 return header
     except _UNREADABLE:
         pass
-    raise InputError(f"{path}: line 1 is not a run file's header. Give the path of a {FILE_NAME}.")
+    raise InputError(f"{path}: line 1 is not a run file's header. Give the path of a {RUN_FILE}.")
 
 
 def _last_line(stream: BinaryIO) -> bytes:

@@ -1,12 +1,13 @@
 """The three kinds of line in a run file. docs/formats.md describes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
 from msgspec import Struct, field
 
 from robotsdiff.core.model import (
+    CHANGES,
     SILENT,
     VALUE_CODE,
     Answers,
@@ -19,12 +20,21 @@ from robotsdiff.core.model import (
     ScoreBy,
     Skipped,
     change_between,
+    splits,
 )
 from robotsdiff.core.version import __version__
 
 FORMAT = 1
-COMPARISONS = ("diff", "check", "history")
+_GATES = ("diff", "check")
+# Stands in for the cause in a run that looked for none.
+NOT_ATTRIBUTED = "not attributed"
+NO_CAUSE = Cause(None, "Causes were not looked for.")
 Edit = Literal["added", "removed", "edited"]
+EDITS: tuple[Edit, ...] = ("added", "removed", "edited")
+# What `--fail-on any` stands for.
+ANY_FINDING = (*CHANGES, *EDITS)
+# The spec of a column that was read from a record starts with one of these.
+RECORDED_AS = ("baseline:", "old:", "new:")
 # A way of splitting two parsers: the cause, the pair's position and the direction.
 Way = tuple[str, int, Change]
 
@@ -50,12 +60,27 @@ class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"
     @property
     def is_comparison(self) -> bool:
         """Each pair is an old and a new state of one thing, so any difference is a change."""
-        return self.command in COMPARISONS
+        return self.is_gate or self.command == "history"
 
     @property
     def is_gate(self) -> bool:
         """A comparison that passes or fails."""
-        return self.command in ("diff", "check")
+        return self.command in _GATES
+
+    def change(self, old: str, new: str) -> Change | None:
+        """How a pair's answers differ. Between two parsers, a missing feature is no difference."""
+        is_silent = old in SILENT or new in SILENT
+        return None if is_silent and not self.is_comparison else change_between(old, new)
+
+    def differ(self, answers: Sequence[str]) -> bool:
+        """Whether one query's answers disagree. Parsers that are gated side by side may."""
+        if self.is_comparison:
+            return any(change_between(answers[old], answers[new]) for old, new in self.pairs)
+        return splits(answers)
+
+    def spec_of(self, pair: int) -> str:
+        """The pair's second parser: the new one, or the one set against the reference."""
+        return self.parsers[self.pairs[pair][1]].spec
 
 
 class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="record"):
@@ -76,12 +101,19 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
         if old.codes == new.codes and old.values == new.values:
             return
         for position, (before, after) in enumerate(zip(old.codes, new.codes, strict=True)):
-            if before == after != VALUE_CODE:
-                continue
-            words = old[position], new[position]
-            change = change_between(*words)
-            if change and (header.is_comparison or SILENT.isdisjoint(words)):
+            is_same = before == after != VALUE_CODE
+            if not is_same and (change := header.change(old[position], new[position])):
                 yield position, change
+
+    def ways(self, header: Header) -> dict[Way, list[int]]:
+        """The positions of the differing queries, by cause, pair and direction."""
+        found: dict[Way, list[int]] = {}
+        for pair in range(len(header.pairs)):
+            causes = self.causes.get(pair, {})
+            for position, change in self.differences(header, pair):
+                way = causes.get(position, NOT_ATTRIBUTED), pair, change
+                found.setdefault(way, []).append(position)
+        return found
 
     def differing(self, header: Header) -> list[int]:
         """The positions of the queries on which any pair differs, in order."""
@@ -127,3 +159,5 @@ class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     warnings: tuple[str, ...] = ()
     # From `explain`: where the agent or URL, as given, is what changes an answer.
     hints: tuple[str, ...] = ()
+    # The cap on each real file's probes, if it left any out.
+    max_probes: int | None = None

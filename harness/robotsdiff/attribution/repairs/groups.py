@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from robotsdiff.attribution.repairs.lines import HARMLESS_RULE, record
 from robotsdiff.core.model import DEFAULT_AGENT
-from robotsdiff.robots.lines import Group, Line, Reading, crawler_name, is_star, product_token
+from robotsdiff.robots.agents import is_star, product_token, token_in_header
+from robotsdiff.robots.lines import Group, Line, Reading
 
 # The file, and the agent to ask as.
 Variant = tuple[Reading, str]
@@ -45,7 +46,7 @@ def _agent_not_a_token(reading: Reading, agent: str) -> Iterator[Variant]:
     if agent and product_token(agent) == agent:
         return
     letters = re.sub("[^A-Za-z_-]", "z", agent.partition("/")[0]) or "z"
-    token = crawler_name(agent) if "compatible;" in agent else letters
+    token = token_in_header(agent) if "compatible;" in agent else letters
     same = [
         name
         for name in _agents(reading)

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from urllib.parse import quote_from_bytes, unquote_to_bytes
+from urllib.parse import unquote_to_bytes
 
-from robotsdiff.robots.lines import ORIGIN
 from robotsdiff.robots.patterns import match_end, matches
+from robotsdiff.robots.urls import encode, without_origin
 
 Match = tuple[bytes, bytes]
 Repair = Callable[[bytes, bytes], Match]
@@ -17,12 +17,8 @@ _RESERVED = re.compile(rb"[/:?@!&'()+,;=]")
 _UNSAFE = rb'[\x00-\x1f"<>\[\\\]^`{|}\x7f]'
 
 
-def _encode(characters: bytes, text: bytes) -> bytes:
-    return re.sub(characters, lambda raw: quote_from_bytes(raw[0], "").encode(), text)
-
-
 def _encode_in_rule(characters: bytes) -> Repair:
-    return lambda pattern, path: (_encode(characters, pattern), path)
+    return lambda pattern, path: (encode(characters, pattern), path)
 
 
 def _in_both(feature: bytes, replacement: bytes | Callable[[re.Match[bytes]], bytes]) -> Repair:
@@ -151,7 +147,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ("long-line", _shortened),
     (
         "full-url-rule",
-        lambda rule, path: (ORIGIN.sub(b"", rule, 1) or b"/" if ORIGIN.match(rule) else rule, path),
+        lambda rule, path: (without_origin(rule) or b"/" if rule else rule, path),
     ),
     (
         "no-leading-slash",
@@ -165,7 +161,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ("wildcard", _without_idle_wildcards),
     ("match-start", _from_where_it_matches),
     ("query-after-anchor", _without_query_after_anchor),
-    ("unencoded-url", lambda rule, path: (rule, _encode(rb"[ \x80-\xff]|" + _UNSAFE, path))),
+    ("unencoded-url", lambda rule, path: (rule, encode(rb"[ \x80-\xff]|" + _UNSAFE, path))),
     ("space-in-rule", _encode_in_rule(rb"[ \t]")),
     ("non-ascii-rule", _encode_in_rule(rb"[\x80-\xff]")),
     ("unsafe-character", _encode_in_rule(_UNSAFE)),

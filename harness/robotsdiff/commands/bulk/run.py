@@ -1,6 +1,8 @@
 """A bulk run: make the shards that are missing, then merge them all into the usual run file."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,70 +12,67 @@ from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.commands.bulk.cluster import on_cluster
 from robotsdiff.commands.bulk.sharding import Shard, Sharder, evaluate_shard
 from robotsdiff.commands.plan import Plan
-from robotsdiff.commands.recorder import Remarks, record_run
+from robotsdiff.commands.recorder import Recorder
 from robotsdiff.core.errors import CannotEvaluateError
 from robotsdiff.core.files import write_file
 from robotsdiff.core.progress import progress_bar, tell
 from robotsdiff.core.text import counted
+from robotsdiff.parsers.specs import Spec
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.workload import refuse_empty
+from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_file import RunFile
-from robotsdiff.stores.run_format import Header, Result
+from robotsdiff.stores.run_format import Header
 from robotsdiff.stores.shards import ShardFacts, read_facts, read_shard
 
+_Evaluator = Callable[[Iterable[Shard]], Iterable[tuple[Shard, bytes]]]
 _SHARD_NAMES = "[0-9]" * 6 + "-*.parquet"
 
 
-def evaluate_in_shards(plan: Plan, shard_size: int, scheduler: str | None) -> RunFile:
-    folder = plan.folder / "shards"
+def evaluate_in_shards(
+    plan: Plan, specs: Sequence[Spec], output: OutputFolder, shard_size: int, scheduler: str | None
+) -> RunFile:
+    folder = output.path / "shards"
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0), Runner(plan.config) as runner:
-            runner.start(plan.specs)
+            runner.start(specs)
             header = plan.header(runner)
             sharder = Sharder(header, plan.inputs.probes, plan.config.settings.timeout, shard_size)
-            paths = _make_shards(plan, runner, header, sharder, folder, scheduler)
+            # What started here must start there too, or the columns would differ.
+            started = [structs.replace(s, required=True) for s in specs if s.text in header.specs]
+            probes = plan.inputs.probes
+            evaluate: _Evaluator = (
+                partial(on_cluster, scheduler, plan.config, started, header, probes)
+                if scheduler
+                else partial(map, lambda one: (one, evaluate_shard(runner, header, probes, one)))
+            )
+            paths = _make_shards(sharder.shards(plan.inputs.items()), evaluate, folder)
             if not paths:
                 refuse_empty(sharder.skipped())
-            return _merge(plan, runner, header, sharder, paths)
+            return _merge(plan, output, runner, header, sharder, paths)
     except Timeout:
         raise CannotEvaluateError(
             f"{folder}: another run is writing here. Wait, or choose another -o."
         ) from None
 
 
-def _make_shards(
-    plan: Plan,
-    runner: Runner,
-    header: Header,
-    sharder: Sharder,
-    folder: Path,
-    scheduler: str | None,
-) -> list[Path]:
+def _make_shards(shards: Iterable[Shard], evaluate: _Evaluator, folder: Path) -> list[Path]:
     paths: list[Path] = []
-    probes, made = plan.inputs.probes, 0
+    made = 0
     for leftover in folder.glob(".*.partial"):
         leftover.unlink()
     with progress_bar("Evaluating", None) as advance:
 
         def missing() -> Iterator[Shard]:
-            for shard in sharder.shards(plan.inputs.items()):
+            for shard in shards:
                 paths.append(folder / shard.name)
                 if read_facts(paths[-1]):
                     advance(len(shard.items))
                 else:
                     yield shard
 
-        if scheduler:
-            # What started here must start there too, or the columns would differ.
-            specs = [spec for spec in plan.specs if spec.text in header.specs]
-            required = [structs.replace(spec, required=True) for spec in specs]
-            finished = on_cluster(scheduler, plan.config, required, header, probes, missing())
-        else:
-            finished = (
-                (shard, evaluate_shard(runner, header, probes, shard)) for shard in missing()
-            )
-        for shard, data in finished:
+        for shard, data in evaluate(missing()):
             write_file(folder / shard.name, data)
             advance(len(shard.items))
             made += 1
@@ -101,22 +100,22 @@ def _facts(path: Path) -> ShardFacts:
 
 
 def _merge(
-    plan: Plan, runner: Runner, header: Header, sharder: Sharder, paths: list[Path]
+    plan: Plan,
+    output: OutputFolder,
+    runner: Runner,
+    header: Header,
+    sharder: Sharder,
+    paths: list[Path],
 ) -> RunFile:
-    attribution = Attribution(runner, header)
-    note = (
-        f"Evaluated in {counted(len(paths), 'shard')}; identical bodies count as distinct "
-        "across shards."
-    )
-    remarks = Remarks(sharder.skipped(), notes=[note], probes=plan.inputs.probes)
-
-    def batches() -> Iterator[list[Result]]:
-        for path in paths:
-            facts = _facts(path)
-            attribution.diagnoser.untried += facts.untried
-            remarks.warnings += facts.warnings[: 10 - len(remarks.warnings)]
-            yield from read_shard(path)
-
-    return record_run(
-        plan.run_path, runner, header, batches(), None, remarks, attribution, "Merging"
-    )
+    facts, attribution = list(map(_facts, paths)), Attribution(runner, header)
+    attribution.diagnoser.untried = sum(each.untried for each in facts)
+    shards = counted(len(paths), "shard")
+    with Recorder(output, runner, header, attribution) as recorder:
+        batches = (batch for path in paths for batch in read_shard(path))
+        recorder.add(chain.from_iterable(batches), None, "Merging")
+        return recorder.finish(
+            plan.inputs.probes.cap,
+            notes=[f"Evaluated in {shards}; identical bodies count as distinct across shards."],
+            warnings=[warning for each in facts for warning in each.warnings][:10],
+            skipped=sharder.skipped(),
+        )

@@ -87,9 +87,7 @@ def evaluate_shard(runner: Runner, header: Header, probes: ProbeOptions, shard: 
     attribution = Attribution(runner, header)
     warned = runner.warnings()
     with Workload(shard.items, probes) as workload:
-        batches = runner.evaluate(workload.cases())
-        batches = attribution.of_batches(batches) if header.attributed else batches
-        results = [result for batch in batches for result in batch]
+        results = list(attribution.of_batches(runner.evaluate(workload.cases())))
     warnings = [warning for warning in runner.warnings() if warning not in warned]
     return shard_bytes(
         results, ShardFacts(header.specs, len(shard.items), attribution.diagnoser.untried, warnings)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from packaging.version import InvalidVersion, Version
 
 from robotsdiff.core.errors import UnavailableError
-from robotsdiff.parsers.catalogue import Entry
+from robotsdiff.parsers.catalogue import KnownParser
 from robotsdiff.parsers.worker.processes import run_tool
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def _finder(source_only: bool = False) -> "PackageFinder":
     )
 
 
-def releases(entry: Entry) -> list[str]:
+def releases(entry: KnownParser) -> list[str]:
     """Every final release that is not withdrawn, oldest first."""
     try:
         listed = _npm_versions(entry) if entry.on_npm else _python_versions(entry)
@@ -52,11 +52,11 @@ def _is_final(text: str) -> bool:
         return False
 
 
-def _python_versions(entry: Entry) -> list[str]:
+def _python_versions(entry: KnownParser) -> list[str]:
     return [found.version or "" for found in _finder().find_all_packages(entry.package or "")]
 
 
-def _npm_versions(entry: Entry) -> list[str]:
+def _npm_versions(entry: KnownParser) -> list[str]:
     succeeded, output = run_tool(
         [node_tool("npm"), "view", entry.package or "", "versions", "--json"]
     )

@@ -2,18 +2,18 @@
 
 import os
 import platform
-import re
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from robotsdiff.core.errors import UnavailableError
-from robotsdiff.core.text import clip
-from robotsdiff.parsers.catalogue import Entry
-from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path
-from robotsdiff.parsers.install.index import node_tool, unpack_source
+from robotsdiff.parsers.catalogue import KnownParser
+from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path, failure_line
+from robotsdiff.parsers.install.index import unpack_source
+from robotsdiff.parsers.worker.channel import Launcher, ProcessChannel
 from robotsdiff.parsers.worker.processes import run_tool
 
 
@@ -27,13 +27,6 @@ def _uv(*arguments: str | Path, **environment: str) -> tuple[bool, str]:
         [find_uv_bin(), "--no-progress", "--color", "never", "--directory", "/", *arguments],
         environment,
     )
-
-
-def _gist(output: str) -> str:
-    """The part of an installer's output that says what went wrong, on one line."""
-    lines = [line.strip(" ×╰├│─▶") for line in output.splitlines()]
-    telling = [line for line in lines if re.search(r"error|cause|fail|because", line, re.I)]
-    return clip(" ".join(dict.fromkeys(telling[:2] + telling[-1:] or lines)), 400)
 
 
 def find_python(request: str = "") -> Path:
@@ -50,7 +43,7 @@ def find_python(request: str = "") -> Path:
             found, output = _uv(*finding)
     if not (found and os.path.isfile(output)):
         raise UnavailableError(
-            f"Python {request} is not here and could not be fetched: {_gist(output)}",
+            f"Python {request} is not here and could not be fetched: {failure_line(output)}",
             "Put that Python on PATH, or give its path after @.",
         )
     return Path(output).resolve()
@@ -67,7 +60,7 @@ def python_in(place: Path) -> Path:
     )
 
 
-def python_environment(entry: Entry, version: str | None, python_request: str | None) -> Path:
+def python_environment(entry: KnownParser, version: str | None, python_request: str | None) -> Path:
     """The interpreter of an environment that holds this release, installed if need be."""
     version = version or entry.pinned_version()
     is_pinned = version == entry.pinned_version()
@@ -99,7 +92,8 @@ def python_environment(entry: Entry, version: str | None, python_request: str | 
                 done, output = _uv(*install, source, **flags)
         if not done:
             raise UnavailableError(
-                f"{entry.package} {version} did not install: {_gist(output)}", entry.install_hint
+                f"{entry.package} {version} did not install: {failure_line(output)}",
+                entry.install_hint,
             )
 
     # An interpreter that is replaced in place gets new environments.
@@ -108,21 +102,8 @@ def python_environment(entry: Entry, version: str | None, python_request: str | 
     return built_once(place, "bin/python", build) / "bin/python"
 
 
-def node_environment(entry: Entry, version: str | None) -> Path:
-    """The folder whose node_modules holds this release, installed if need be."""
-    version = version or entry.pinned_version()
-
-    def build(folder: Path) -> None:
-        npm = node_tool("npm")
-        announce_install(version, f"Installing {entry.name} {version}")
-        quietly = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock"]
-        done, output = run_tool(
-            [npm, "install", "--prefix", folder, *quietly, f"{entry.package}@{version}"]
-        )
-        if not done:
-            raise UnavailableError(
-                f"{entry.package} {version} did not install: {_gist(output)}", entry.install_hint
-            )
-
-    place = entry_path(f"{entry.name}-{version}")
-    return built_once(place, f"node_modules/{entry.package}/package.json", build)
+def on_our_python(entry: KnownParser, python: Path, fix: str) -> Launcher:
+    """The user's PYTHONPATH or site folder must not put another release in front of ours."""
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    command = [str(python), "-B", "-s", str(entry.adapter)]
+    return Launcher(partial(ProcessChannel, command, clean), fix)

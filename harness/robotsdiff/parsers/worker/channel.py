@@ -2,8 +2,9 @@
 
 import signal
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -23,6 +24,17 @@ class Channel(Protocol):
         """Safe from any thread. A thread that waits on `stdout` then sees it close."""
 
     def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """The means of starting one parser's adapter, as often as need be."""
+
+    start: Callable[[], Channel]
+    # What to do if the adapter starts but gives no handshake.
+    fix: str
+    image: str = ""
+    note: str = ""
 
 
 def describe_exit(status: int) -> str:

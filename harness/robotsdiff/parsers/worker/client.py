@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
 from robotsdiff.core.model import Answers, Outcome, ParserInfo
-from robotsdiff.parsers.install import Launcher
+from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.worker.channel import Launcher
 from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
 from robotsdiff.parsers.worker.protocol import AnswerSheet, ProtocolError, Request, read_handshake
 
@@ -21,8 +22,8 @@ _QUERIES_OF_A_SMALL_CASE = 3
 class Worker:
     """Used by one thread at a time, except for `abandon`."""
 
-    def __init__(self, launcher: Launcher, timeout: float) -> None:
-        self._launcher = launcher
+    def __init__(self, spec: Spec, launcher: Launcher, timeout: float) -> None:
+        self._spec, self._launcher = spec, launcher
         self._timeout = timeout
         self._connection: Connection | None = None
         self._ids = itertools.count(1)
@@ -55,11 +56,11 @@ class Worker:
         if hello.error:
             raise UnavailableError(f"it did not load: {hello.error}", launcher.fix)
         if self.info and self.info.version != hello.version:
-            reason = f"{launcher.spec.text} changed from {self.info.version} to {hello.version}"
+            reason = f"{self._spec.text} changed from {self.info.version} to {hello.version}"
             raise UnavailableError(f"{reason} during the run", "Run again.")
         self.info = ParserInfo(
-            spec=launcher.spec.text,
-            name=launcher.spec.name,
+            spec=self._spec.text,
+            name=self._spec.name,
             version=hello.version,
             runtime=hello.runtime,
             decoding=hello.decoding,

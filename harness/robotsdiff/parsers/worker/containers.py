@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from robotsdiff.core import limits
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.core.text import clip
-from robotsdiff.parsers.install.cache import announce_install
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -34,27 +33,6 @@ def connect() -> "DockerClient":
 def engine_error(doing: str, error: Exception, fix: str) -> UnavailableError:
     explanation = getattr(error, "explanation", None) or error
     return UnavailableError(f"{doing}: {clip(' '.join(str(explanation).split()), 400)}", fix)
-
-
-def local_image(client: "DockerClient", name: str) -> str | None:
-    from docker.errors import ImageNotFound
-
-    try:
-        return str(client.images.get(name).id)
-    except ImageNotFound:
-        return None
-    except Exception as error:
-        raise engine_error(f"cannot look up {name}", error, "Check the image's name.") from None
-
-
-def pulled_image(client: "DockerClient", name: str) -> str:
-    if found := local_image(client, name):
-        return found
-    announce_install(name, f"Pulling {name}")
-    try:
-        return str(client.images.pull(name).id)
-    except Exception as error:
-        raise engine_error(f"cannot pull {name}", error, "Build or pull the image.") from None
 
 
 class ContainerChannel:

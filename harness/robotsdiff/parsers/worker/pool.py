@@ -1,17 +1,20 @@
 """One parser's workers. Another starts only when all are busy."""
 
+from functools import partial
+
 from robotsdiff.core.model import ParserInfo
-from robotsdiff.parsers.install import Launcher
+from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.worker.channel import Launcher
 from robotsdiff.parsers.worker.client import Worker
 
 
 class Pool:
     """Not safe across threads: the scheduler holds its lock around every call but `start`."""
 
-    def __init__(self, launcher: Launcher, timeout: float) -> None:
+    def __init__(self, spec: Spec, launcher: Launcher, timeout: float) -> None:
         self._launcher = launcher
-        self._timeout = timeout
-        self.workers = [Worker(launcher, timeout)]
+        self._new_worker = partial(Worker, spec, launcher, timeout)
+        self.workers = [self._new_worker()]
         self._idle = list(self.workers)
 
     def start(self) -> ParserInfo:
@@ -28,7 +31,7 @@ class Pool:
     def borrow(self) -> Worker:
         if self._idle:
             return self._idle.pop()
-        worker = Worker(self._launcher, self._timeout)
+        worker = self._new_worker()
         worker.info = self.workers[0].info
         self.workers.append(worker)
         return worker

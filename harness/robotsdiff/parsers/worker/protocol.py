@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from robotsdiff.core.model import CODE_OF, VALUE_CODE, Answers, Query, Value, value_text
+from robotsdiff.core.model import CODE_OF, VALUE_CODE, VERDICTS, WORD_OF, Answers, Query
+from robotsdiff.core.questions import ACCESS, Value, value_text
 from robotsdiff.core.text import clip, visible
 
 PROTOCOL = 1
@@ -69,7 +70,7 @@ class Request:
 
     @cached_property
     def value_positions(self) -> frozenset[int]:
-        return frozenset(n for n, query in enumerate(self.queries) if query.kind != "access")
+        return frozenset(n for n, query in enumerate(self.queries) if query.kind != ACCESS)
 
     def line(self, request_id: int) -> bytes:
         return b'{"id":%d,%b' % (request_id, self._payload)
@@ -129,11 +130,11 @@ class AnswerSheet:
                 ]
             )
             if any(
-                codes[position - start] in "AD"
+                WORD_OF.get(codes[position - start]) in VERDICTS
                 for position in self.request.value_positions
                 if start <= position < start + len(codes)
             ):
-                raise ValueError("a verdict does not answer a question about a delay or sitemaps")
+                raise ValueError("a verdict does not answer a question about a value")
         except ValueError as error:
             for notes in (self._values, self._lines, self._groups, self._details):
                 for position in range(start, start + len(reply.answers)):
@@ -152,11 +153,9 @@ class AnswerSheet:
         if answer.outcome is not None:
             return CODE_OF[answer.outcome]
         kind = self.request.queries[position].kind
-        if kind == "access" or answer.value is msgspec.UNSET:
-            raise ValueError("the answer has no `outcome`" + " or `value`" * (kind != "access"))
-        if answer.value is not None and isinstance(answer.value, list) != (kind == "sitemaps"):
-            raise ValueError(f"not a value for {kind}")
-        self._values[position] = value_text(answer.value)
+        if kind == ACCESS or answer.value is msgspec.UNSET:
+            raise ValueError("the answer has no `outcome`" + " or `value`" * (kind != ACCESS))
+        self._values[position] = value_text(kind, answer.value)
         return VALUE_CODE
 
     def answers(self) -> Answers:

@@ -37,7 +37,9 @@ def audit(runner: Runner, registry: Registry, store: Store, options: AuditOption
             found.append(Finding("missing", origin, str(error), pauses=scopes))
     examined = examine(runner, subjects, options.max_probes)
     found += [finding for one in examined for finding in _of_paths(one)]
-    return Findings("audit", registry, runner.parsers, found, examined, options.fail_on)
+    return Findings(
+        "audit", AUDIT_KINDS, registry, runner.parsers, found, examined, options.fail_on
+    )
 
 
 def _of_record(

@@ -15,6 +15,7 @@ from robotsdiff.running.runner import Runner
 from robotsdiff.stores.snapshots import DamageError, OriginHistory, Store
 
 ALREADY_CLOSED = "already-closed"
+_KINDS = ("opened", "closed", "unreachable")
 
 
 def stored_changes(
@@ -92,7 +93,9 @@ def _unreachable(record: OriginHistory, scopes: Sequence[Scope]) -> Finding:
 def _changes(runner: Runner, registry: Registry, subjects: Sequence[Subject], cap: int) -> Findings:
     examined = examine(runner, subjects, cap)
     found = [finding for one in examined for finding in _of_paths(one)]
-    return Findings("snapshot", registry, runner.parsers, found, examined, fail_on=("closed",))
+    return Findings(
+        "snapshot", _KINDS, registry, runner.parsers, found, examined, fail_on=("closed",)
+    )
 
 
 def _of_paths(examined: Examined) -> Iterator[Finding]:

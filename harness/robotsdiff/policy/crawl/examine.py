@@ -10,7 +10,7 @@ from robotsdiff.core.progress import progress_bar
 from robotsdiff.policy.answers import Answer, Answered
 from robotsdiff.policy.crawl.registry import Scope
 from robotsdiff.policy.crawl.scope_probes import WHOLE_SCOPE, rules_in, scope_probes
-from robotsdiff.robots.origins import ROBOTS_PATH
+from robotsdiff.robots.urls import ROBOTS_PATH
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.run_format import Result
 

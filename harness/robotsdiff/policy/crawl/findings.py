@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from robotsdiff.core.errors import FINDING, CannotEvaluateError
 from robotsdiff.core.model import ParserInfo
+from robotsdiff.core.status import Status
 from robotsdiff.core.text import clip, some_of
-from robotsdiff.policy.answers import answer_lines
 from robotsdiff.policy.crawl.examine import Examined, PathFinding
 from robotsdiff.policy.crawl.registry import Registry, Scope
 from robotsdiff.robots.real_files import oddities
@@ -32,17 +31,14 @@ class Finding:
         message = f"{clip(path.url, 200)} as {scope.agent} ({within})"
         return cls(kind, scope.origin, message, path, [scope] if pauses else [])
 
-    def lines(self) -> list[str]:
-        if self.path is None:
-            return [f"{self.origin}: {self.message}"]
-        return [self.message, *answer_lines(self.path.answers)]
-
 
 @dataclass(frozen=True)
 class Findings:
     """Of one run of `snapshot` or `audit`."""
 
     command: str
+    # The kinds that the headline counts.
+    counted: Sequence[str]
     registry: Registry
     parsers: Sequence[ParserInfo]
     found: list[Finding]
@@ -59,12 +55,9 @@ class Findings:
         return [examined.result for examined in self.examined]
 
     @property
-    def exit_code(self) -> int:
-        # A finding comes first: whatever else is unknown, someone has a scope to pause.
-        if self.of_kind(*self.fail_on):
-            return FINDING
-        is_blind = self.of_kind(*self.blind_on) or not self.examined
-        return CannotEvaluateError.exit_code if is_blind else 0
+    def status(self) -> Status:
+        gaps = self.of_kind(*self.blind_on) or not self.examined
+        return Status.of(findings=self.of_kind(*self.fail_on), gaps=gaps)
 
     def to_pause(self) -> dict[Scope, list[Finding]]:
         scopes: dict[Scope, list[Finding]] = {}

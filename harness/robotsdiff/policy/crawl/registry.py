@@ -12,11 +12,12 @@ from msgspec import Struct
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import check_format, parse_toml, read_bytes
-from robotsdiff.core.text import clip, suggest
+from robotsdiff.core.text import clip, suggest, with_lf
 from robotsdiff.core.toml_tables import to_struct
 from robotsdiff.robots.origins import checked_origin, url_on
 from robotsdiff.robots.patterns import matches
-from robotsdiff.sources.matrix import AGENT, as_requested, asked_agent
+from robotsdiff.sources.matrix import AGENT
+from robotsdiff.sources.queries import as_requested, asked_agent
 from robotsdiff.sources.tables import (
     Column,
     TableRow,
@@ -128,7 +129,7 @@ def registry_of(data: bytes, source: str, whole_agent: bool = False) -> Registry
 
 
 def _toml_rows(data: bytes, source: str) -> Sequence[TableRow]:
-    table = parse_toml(re.sub(r"\r\n?", "\n", decode_table(data, source)), source)
+    table = parse_toml(with_lf(decode_table(data, source)), source)
     check_format(table.get("format", FORMAT), FORMAT, source)
     if isinstance(table.get("origin"), dict | str):
         raise InputError(f"{source}: write each origin as a table headed [[origin]].")

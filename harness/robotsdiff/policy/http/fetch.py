@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Literal
-from urllib.parse import quote, urljoin
+from urllib.parse import urljoin
 
 from msgspec import Struct
 
@@ -16,12 +16,12 @@ from robotsdiff.core.version import __version__
 from robotsdiff.policy.http.addresses import redirect_refusal
 from robotsdiff.policy.http.exchange import NetworkError, Response, exchange, host_and_port, resolve
 from robotsdiff.policy.settings import FetchOptions
-from robotsdiff.robots.origins import ROBOTS_PATH, split_url
+from robotsdiff.robots.origins import split_url
+from robotsdiff.robots.urls import NOT_SENT, ROBOTS_PATH, encode
 
 MOST_REDIRECTS = 5
 _REDIRECTS = (301, 302, 303, 307, 308)
 _CACHE_HEADERS = ("cache-control", "expires", "age", "etag", "last-modified", "vary", "retry-after")
-_KEPT_IN_A_URL = "".join(map(chr, range(0x21, 0x7F)))
 
 Access = Literal["successful", "unavailable", "unreachable", "other"]
 # Given a host name, waits until it may be asked.
@@ -134,7 +134,7 @@ def _follow(origin: str, hops: list[Hop]) -> tuple[str, str] | Fetched:
         return Fetched(origin, hops, "other", failure=f"HTTP {last.status} has no Location")
     try:
         # Headers arrive as Latin-1, which gives the server's own bytes back.
-        joined = urljoin(last.url, quote(location, _KEPT_IN_A_URL, "latin-1", "replace"))
+        joined = urljoin(last.url, encode(NOT_SENT, location.encode("latin-1", "replace")).decode())
     except ValueError:
         joined = ""
     parts = split_url(joined.partition("#")[0])

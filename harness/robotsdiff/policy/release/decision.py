@@ -17,13 +17,8 @@ from robotsdiff.core.text import visible
 from robotsdiff.policy.answers import Answer, Answered
 from robotsdiff.policy.http.transport import HOLD, Transport, body_checks
 from robotsdiff.robots.lines import Reading
-from robotsdiff.robots.origins import (
-    ROBOTS_PATH,
-    checked_origin,
-    checked_split,
-    robots_origin,
-    url_on,
-)
+from robotsdiff.robots.origins import checked_origin, checked_split, robots_origin, url_on
+from robotsdiff.robots.urls import ROBOTS_PATH
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.matrix import MatrixRow, read_matrix
 from robotsdiff.stores.run_format import Result

@@ -1,9 +1,24 @@
 """The HTML report: one offline file, made from the run file alone."""
 
-from robotsdiff.report.html.masking import HostMask, Mask
+from robotsdiff.report.html.layouts import (
+    ChangeLayout,
+    CheckLayout,
+    Layout,
+    ReleaseLayout,
+    SurveyLayout,
+)
 from robotsdiff.report.html.page import Page
-from robotsdiff.results.summary import Summary
+from robotsdiff.report.masking import HostMask
+from robotsdiff.report.views.base import View
+from robotsdiff.report.views.changes import ChangeView, CheckView, HistoryView
+
+_LAYOUTS: dict[type[View], type[Layout]] = {
+    ChangeView: ChangeLayout,
+    CheckView: CheckLayout,
+    HistoryView: ReleaseLayout,
+}
 
 
-def html_report(summary: Summary, hide_hosts: bool = False) -> str:
-    return Page(summary, HostMask(summary) if hide_hosts else Mask(summary)).html()
+def html_report(view: View, hide_hosts: bool = False) -> str:
+    layout = _LAYOUTS.get(type(view), SurveyLayout)
+    return Page(layout(view), HostMask(view.summary.run) if hide_hosts else view.mask).html()

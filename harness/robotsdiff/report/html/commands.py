@@ -9,19 +9,18 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from robotsdiff.core.model import Case, ParserInfo, Query
-from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.report.html.masking import Mask, is_bundled
+from robotsdiff.core.model import Case, Query
+from robotsdiff.core.questions import ACCESS
+from robotsdiff.parsers.specs import specs_like
+from robotsdiff.report.masking import Mask, is_bundled
+from robotsdiff.robots.urls import origin_of
 from robotsdiff.sources.walk import BUNDLED
-from robotsdiff.stores.run_format import Header
+from robotsdiff.stores.run_format import RECORDED_AS, Header
 
 _LONGEST_PRINTED_BODY = 400
 _LONGEST_PACKED_BODY = 4000
 _LARGEST_BODY_TO_PACK = 2 << 20
 _LONGEST_ARGUMENT = 1000
-_RECORDED = re.compile(r"(?:baseline|old|new):")
-_RELEASE = re.compile(r"\d[\w.]*", re.ASCII)
-_FULL_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _ARCHIVE = re.compile(r".*?\.(?:zip|tar|tgz|gz|bz2|xz)(?=/)", re.IGNORECASE)
 # The sources of other commands are not files that `explain` reads.
 _COMMANDS_ON_FILES = ("run", "diff", "check", "history", "explain")
@@ -57,24 +56,16 @@ def _is_passable(argument: str) -> bool:
 
 
 def _is_askable(query: Query) -> bool:
-    is_full = _FULL_URL.match(query.url) is not None
-    return is_full and _is_passable(query.url) and _is_passable(query.agent)
-
-
-def _pinned(parser: ParserInfo) -> str:
-    entry, release = CATALOGUE.get(parser.name), _RELEASE.match(parser.version)
-    if entry and release and entry.package:
-        return f"{parser.name}=={release[0]}"
-    return f"urllib@{release[0]}" if parser.name == "urllib" and release else parser.name
+    return bool(origin_of(query.url)) and _is_passable(query.url) and _is_passable(query.agent)
 
 
 class Commands:
     def __init__(self, header: Header, mask: Mask) -> None:
         self._header, self._mask = header, mask
         self._stand_ins = {
-            parser.spec: _pinned(parser)
+            parser.spec: next(iter(specs_like(parser)), parser.name)
             for parser in header.parsers
-            if _RECORDED.match(parser.spec)
+            if parser.spec.startswith(RECORDED_AS)
             or parser.spec.endswith("==latest")
             or mask.label(parser.spec) != parser.spec
         }
@@ -83,7 +74,7 @@ class Commands:
         if is_bundled(self._header, case.source):
             return self._command(_Input("", [BUNDLED, "--case", case.id]), query, specs)
         # Only a written case's own file can ask what a command line cannot.
-        needs_source = not (case.real or (query.kind == "access" and _is_askable(query)))
+        needs_source = not (case.real or (query.kind == ACCESS and _is_askable(query)))
         is_long = len(case.body) > _LONGEST_PRINTED_BODY
         if (needs_source or is_long) and (found := self._from_source(case)):
             return self._command(found, query, specs)
@@ -118,7 +109,7 @@ class Commands:
     def _command(self, found: _Input, query: Query, specs: Iterable[str]) -> Command:
         file, *options = found.arguments
         url, remark = [query.url], ""
-        if query.kind != "access":
+        if query.kind != ACCESS:
             url, options = [], [*options, "--all"]
         elif not _is_askable(query):
             url, remark = [], "This query cannot go on a command line, so the file is explained."

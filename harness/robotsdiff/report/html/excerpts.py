@@ -1,9 +1,7 @@
 """The part of a body that bears on one query, with its invisible bytes written out."""
 
 import html
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -11,13 +9,11 @@ from markupsafe import Markup, escape
 
 from robotsdiff.core.model import Query
 from robotsdiff.core.text import visible
-from robotsdiff.report.html.masking import Mask
-from robotsdiff.robots.lines import Reading
-from robotsdiff.robots.patterns import NearRules, path_of
+from robotsdiff.report.masking import Mask
+from robotsdiff.robots.excerpts import Excerpter
 
 LINES_SHOWN = 16
 LINE_WIDTH = 160
-_NEAR_RULES_SHOWN = 4
 # Looking for the rules near a URL reads every line.
 _MOST_LINES_SEARCHED = 50_000
 _BYTES_MASKED = 8 * LINE_WIDTH
@@ -62,13 +58,19 @@ class Body:
         self._body, self._source, self._mask = body, source, mask
         self._raws = body.splitlines(keepends=True)
         self._texts: dict[int, Markup] = {}
-        self._near_rules: dict[str, tuple[NearRules, list[int]]] = {}
+        self._excerpter = Excerpter(body if len(self._raws) <= _MOST_LINES_SEARCHED else b"")
 
     def excerpt(self, query: Query, deciders: Mapping[int, Sequence[str]]) -> Excerpt:
         """`deciders` is keyed by line number. Where it is empty, likely lines are marked."""
         deciding = [number for number in deciders if 0 < number <= len(self._raws)]
-        near = [] if deciding else self._near(query)
-        return self._excerpt(self._numbers_around(deciding or near), deciders, near)
+        near = [] if deciding else [position + 1 for position in self._excerpter.likely(query)]
+        count, marked = len(self._raws), [number - 1 for number in deciding or near]
+        if count <= LINES_SHOWN or not marked:
+            return self._excerpt(range(1, min(count, LINES_SHOWN) + 1), deciders, near)
+        wanted = dict.fromkeys(self._excerpter.with_agents(query, marked))
+        wanted |= dict.fromkeys(position + step for step in (-1, 1) for position in list(wanted))
+        numbers = [position + 1 for position in wanted if 0 <= position < count]
+        return self._excerpt(sorted(numbers[:LINES_SHOWN]), deciders, near)
 
     def outline(self) -> Excerpt:
         """For a witness, in which every line matters. A long one is mostly padding."""
@@ -97,46 +99,3 @@ class Body:
         if content == text or len(text) > LINE_WIDTH:
             return marked_up(text)
         return marked_up(content) + Markup("<i>%s</i>") % ("·" * (len(text) - len(content)))
-
-    def _numbers_around(self, marked: Sequence[int]) -> Sequence[int]:
-        count = len(self._raws)
-        if count <= LINES_SHOWN or not marked:
-            return range(1, min(count, LINES_SHOWN) + 1)
-        wanted = dict.fromkeys([*marked, *self._agents_above(marked)])
-        wanted |= dict.fromkeys(number + step for step in (-1, 1) for number in list(wanted))
-        return sorted([number for number in wanted if 0 < number <= count][:LINES_SHOWN])
-
-    def _agents_above(self, numbers: Sequence[int]) -> Iterator[int]:
-        for number in numbers:
-            if place := bisect_right(self._agent_numbers, number):
-                yield self._agent_numbers[place - 1]
-
-    @cached_property
-    def _agent_numbers(self) -> list[int]:
-        return [n for n, raw in enumerate(self._raws, 1) if b"agent" in raw[:16].lower()]
-
-    @cached_property
-    def _reading(self) -> Reading:
-        return Reading(self._body)
-
-    def _near(self, query: Query) -> list[int]:
-        """The lines that some parser might apply, the longest rules first."""
-        if len(self._raws) > _MOST_LINES_SEARCHED:
-            return []
-        lines = self._reading.lines
-        if query.kind != "access":
-            key = query.kind.removesuffix("s")
-            return [n for n, line in enumerate(lines, 1) if line.key == key][:_NEAR_RULES_SHOWN]
-        rules, positions = self._rules_for(query.agent)
-        near = set(rules.near(path_of(query.url)))
-        found = [n for n in positions if lines[n] in near] if near else []
-        found.sort(key=lambda position: -len(lines[position].value))
-        return [position + 1 for position in found[:_NEAR_RULES_SHOWN]]
-
-    def _rules_for(self, agent: str) -> tuple[NearRules, list[int]]:
-        if agent not in self._near_rules:
-            reading = self._reading
-            groups = reading.groups_for(agent) or reading.groups
-            positions = list(dict.fromkeys(n for group in groups for n in group.rules))
-            self._near_rules[agent] = NearRules([reading.lines[n] for n in positions]), positions
-        return self._near_rules[agent]

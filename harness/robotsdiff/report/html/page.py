@@ -6,31 +6,67 @@ from typing import Any, NamedTuple, TypeVar
 from markupsafe import Markup
 
 from robotsdiff.core.model import CHANGES, DEFAULT_AGENT
-from robotsdiff.core.text import clip
-from robotsdiff.report import wording
-from robotsdiff.report.html import grids, notices, vocabulary
+from robotsdiff.core.text import clip, some_of
+from robotsdiff.report.html import vocabulary
 from robotsdiff.report.html.commands import Commands
 from robotsdiff.report.html.entries import Entry, entries
 from robotsdiff.report.html.excerpts import LINE_WIDTH, LINES_SHOWN
-from robotsdiff.report.html.masking import Mask
+from robotsdiff.report.html.grids import MOST_COLUMNS, level
+from robotsdiff.report.html.layouts import Layout
 from robotsdiff.report.html.rows import URL_WIDTH, PageRow, RowMaker
-from robotsdiff.report.html.sampling import Sampler, own_findings
 from robotsdiff.report.html.templating import asset, content_security_policy, environment
-from robotsdiff.results.summary import NOT_ATTRIBUTED, Summary
+from robotsdiff.report.masking import Mask
+from robotsdiff.report.notices import edit_lines, extent, fault_lines, note_lines, skipped_lines
+from robotsdiff.report.wording import CHANGE_TITLES
+from robotsdiff.results.summary import Summary
+from robotsdiff.results.tables import COLUMN_OF, family_rank
+from robotsdiff.stores.run_format import NOT_ATTRIBUTED
 
 PAGE_BYTES = 5_000_000
 # For the parts that are not rows or causes. Where they take more, the rest is cut to fit.
 _FRAME_BYTES = 600_000
 _ENTRIES_SHARE = 0.35
 _OWN_ROWS_ON_TOP = 10
+_MOST_LINES = 100
+_CONSTANTS = {
+    "caps": {"lines": LINES_SHOWN, "line": LINE_WIDTH, "url": URL_WIDTH, "columns": MOST_COLUMNS},
+    "topics": vocabulary.FAMILY_TOPICS,
+    "level": level,
+    "CHANGES": CHANGES,
+    "CHANGE_TITLES": CHANGE_TITLES,
+    "COLUMN_OF": COLUMN_OF,
+    "DEFAULT_AGENT": DEFAULT_AGENT,
+    "NOT_ATTRIBUTED": NOT_ATTRIBUTED,
+}
 _DIRECTION_ORDER: dict[str, int] = {name: number for number, name in enumerate(CHANGES)}
 
 Item = TypeVar("Item")
 
 
-class Family(NamedTuple):
-    name: str
-    rows: list[Markup]
+class Coverage(NamedTuple):
+    """How many of the disagreements, or of the changes, have a row."""
+
+    listed: int
+    total: int
+    # Queries with nothing to remark on, and no row.
+    calm_left_out: int
+
+
+def _coverage(summary: Summary, rows: Sequence[PageRow]) -> Coverage:
+    """A row stands for every copy of its file, as the counts do."""
+    if summary.header.is_comparison:
+        listed = sum(row.copies + 1 for row in rows if row.causes)
+        return Coverage(listed, int(summary.effects["queries"].sum()), 0)
+    distinct = {row.identity: row for row in rows}.values()
+    notable = sum(row.copies + 1 for row in distinct if row.is_notable)
+    total = summary.count(summary.patterns["notable"])
+    calm = sum(row.copies + 1 for row in distinct) - notable
+    return Coverage(notable, total, summary.queries - total - calm)
+
+
+def _bounded(lines: list[str]) -> list[str]:
+    rest = [f"And {len(lines) - _MOST_LINES:,} more."] if len(lines) > _MOST_LINES else []
+    return [clip(line, 600) for line in lines[:_MOST_LINES]] + rest
 
 
 def _fitting(
@@ -63,13 +99,15 @@ def _by_need(rows: Sequence[PageRow]) -> list[PageRow]:
 
 
 class Page:
-    def __init__(self, summary: Summary, mask: Mask) -> None:
-        self._summary, self._mask = summary, mask
-        sampler, commands = Sampler(summary), Commands(summary.header, mask)
-        self._rows = sorted(RowMaker(summary, mask, commands).rows(sampler), key=_reading_order)
+    """One report, with the rows and entries that it may show."""
+
+    def __init__(self, layout: Layout, mask: Mask) -> None:
+        self._layout, self._mask = layout, mask
+        sampler, commands = layout.sampler(layout.view), Commands(layout.header, mask)
+        self._rows = sorted(RowMaker(layout, mask, commands).rows(sampler), key=_reading_order)
         for number, row in enumerate(self._rows, 1):
             row.number = number
-        self._entries = list(entries(summary, sampler, mask, commands))
+        self._entries = list(entries(layout.view, sampler, mask, commands))
         self._jinja = environment()
         self._jinja.globals.update(self._shared_values())
 
@@ -80,32 +118,42 @@ class Page:
         return page
 
     def _shared_values(self) -> dict[str, Any]:
-        summary, mask, header = self._summary, self._mask, self._summary.header
-        is_comparison = header.is_comparison
+        layout, mask, view, summary = (
+            self._layout,
+            self._mask,
+            self._layout.view,
+            self._layout.summary,
+        )
+        style, script = asset("report.css"), asset("report.js")
+        unreadable = [
+            f"UNREADABLE: {mask.name(skipped.source)}: {mask.quotation(skipped.reason)}"
+            for skipped in view.footer.skipped
+            if skipped.malformed
+        ]
+        labels = map(view.pair_label, range(len(view.header.pairs)))
         return {
+            "run": view,
             "summary": summary,
-            "header": header,
-            "footer": summary.footer,
+            "header": view.header,
+            "footer": view.footer,
             "mask": mask,
-            "wording": wording,
-            "is_comparison": is_comparison,
-            "specs": [clip(mask.label(spec), 100) for spec in header.specs],
-            "pair_labels": [
-                clip(mask.label(wording.pair_label(summary, pair)), 200)
-                for pair in range(len(header.pairs))
-            ],
-            "directions": {
-                "expectation": vocabulary.IN_A_RUN,
-                "reference": vocabulary.IN_A_COMPARISON
-                if is_comparison
-                else vocabulary.ON_REAL_FILES,
-            },
-            "topics": vocabulary.FAMILY_TOPICS,
-            "level": grids.level,
+            "style": style,
+            "script": script,
+            "policy": Markup(content_security_policy(style, script)),
+            "headline": clip(mask.label(view.headline()), 600),
+            "alarms": _bounded([*map(mask.prose, layout.alarms()), *unreadable]),
+            "faults": list(fault_lines(summary, mask)),
+            "edits": list(edit_lines(summary, mask, 20)),
+            "notes": _bounded([*skipped_lines(summary, mask), *note_lines(summary, mask)]),
+            "extent": extent(summary),
+            "sources": some_of((clip(mask.name(name), 200) for name in view.header.sources), 10),
+            "specs": [clip(mask.label(spec), 100) for spec in view.header.specs],
+            "pair_labels": [clip(mask.label(label), 200) for label in labels],
+            "heat_maps": [heat_map for heat_map in layout.heat_maps() if heat_map.families],
+            "grid": layout.grid(),
+            "directions": {"expectation": vocabulary.IN_A_RUN, "reference": layout.directions},
             "shows_expected": any(row.expected or row.judged for row in self._rows),
-            "CHANGES": CHANGES,
-            "DEFAULT_AGENT": DEFAULT_AGENT,
-            "NOT_ATTRIBUTED": NOT_ATTRIBUTED,
+            **_CONSTANTS,
         }
 
     def _macro(self, template: str, name: str) -> Callable[[Any], Markup]:
@@ -114,12 +162,11 @@ class Page:
 
     def _fitting_entries(self, room: float) -> list[tuple[Entry, Markup]]:
         by_need = sorted(enumerate(self._entries), key=lambda numbered: numbered[1].rank)
-        render = self._macro("causes.html", "entry")
+        render = self._macro(self._layout.entry_template, "entry")
         kept = _fitting(by_need, lambda numbered: render(numbered[1]), room)
         return [(entry, html) for (_, entry), html in sorted(kept, key=lambda each: each[0][0])]
 
     def _render(self, room: int) -> str:
-        summary, mask = self._summary, self._mask
         kept_entries = self._fitting_entries(room * _ENTRIES_SHARE)
         room -= sum(len(html.encode()) for _, html in kept_entries)
         kept_rows = _fitting(_by_need(self._rows), self._macro("rows.html", "row"), room)
@@ -128,34 +175,13 @@ class Page:
         by_family: dict[str, list[Markup]] = {}
         for row, html in kept_rows:
             by_family.setdefault(row.place.family, []).append(html)
-        style, script = asset("report.css"), asset("report.js")
-        return self._jinja.get_template("report.html").render(
-            style=style,
-            script=script,
-            policy=Markup(content_security_policy(style, script)),
-            headline=clip(mask.label(wording.headline(summary)), 600),
-            verdict=notices.verdict(summary),
-            alarms=notices.alarms(summary, mask),
-            faults=notices.faults(summary, mask),
-            fault_line=notices.fault_line(summary, mask),
-            edits=list(notices.edits(summary, mask)),
-            notes=notices.run_notes(summary, mask),
-            sources=notices.sources(summary, mask),
-            own_findings=own_findings(summary),
+        return self._jinja.get_template(self._layout.template).render(
             own_rows=[row for row in rows if row.is_own and row.is_notable][:_OWN_ROWS_ON_TOP],
             entries=kept_entries,
             entries_left_out=len(self._entries) - len(kept_entries),
-            heat_maps=grids.heat_maps(summary),
-            grid=grids.pair_grid(summary),
-            families=[Family(name, by_family[name]) for name in grids.in_family_order(by_family)],
+            families=sorted(by_family.items(), key=lambda each: (family_rank(each[0]), each[0])),
             rows=rows,
-            coverage=notices.coverage(summary, rows),
+            coverage=_coverage(self._layout.summary, rows),
             row_directions={direction for row in rows for _, direction, _ in row.marks},
             row_causes=sorted({cause for row in rows for cause in row.causes}),
-            caps={
-                "lines": LINES_SHOWN,
-                "line": LINE_WIDTH,
-                "url": URL_WIDTH,
-                "columns": grids.MOST_COLUMNS,
-            },
         )

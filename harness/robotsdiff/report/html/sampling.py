@@ -8,18 +8,20 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
-from robotsdiff.core.model import CODE_OF, FAULTS, SILENT, Change, change_between, splits
-from robotsdiff.results.summary import NOT_ATTRIBUTED, Summary
-from robotsdiff.stores.run_format import Result
+from robotsdiff.core.model import (
+    CODE_OF,
+    FAULTS,
+    is_notable,
+)
+from robotsdiff.report.views.base import View
+from robotsdiff.results.counts import REAL_FILES
+from robotsdiff.stores.run_format import NOT_ATTRIBUTED, Result, Way
 
 _ROWS_FOR_CAUSES = 1000
 _FILES_NAMED = 3000
 _MOST_FILES_PER_CAUSE = 100
 _ROWS_PER_FAULT = 10
 _FAULT_CODE = re.compile(f"[{''.join(CODE_OF[fault] for fault in FAULTS)}]")
-
-# The pair, the cause and the direction.
-EffectKey = tuple[int, str, Change]
 
 
 class Pick(NamedTuple):
@@ -74,94 +76,71 @@ def _spent(needs: Sequence[int], share: int) -> int:
     return sum(min(need, share) for need in needs)
 
 
-def _causes_in_turn(keys: Iterable[EffectKey]) -> list[EffectKey]:
+def _causes_in_turn(keys: Iterable[Way]) -> list[Way]:
     """Each cause once, then each a second time, and so on."""
-    by_cause: dict[str, list[EffectKey]] = {}
+    by_cause: dict[str, list[Way]] = {}
     for key in keys:
-        by_cause.setdefault(key[1], []).append(key)
+        by_cause.setdefault(key[0], []).append(key)
     return [key for turn in zip_longest(*by_cause.values()) for key in turn if key]
 
 
-def is_notable(words: Sequence[str], expected: str | None) -> bool:
-    """The parsers disagree, or one of them faults or misses the expectation."""
-    said = set(words) - SILENT
-    return splits(list(said)) or bool(said & FAULTS) or bool(expected and said - {expected})
-
-
-def own_findings(summary: Summary) -> int:
-    """The user's own queries that split the parsers or, in a comparison, their changes."""
-    if not summary.header.is_comparison:
-        return summary.own_splits
-    return sum(effect.own for tally in summary.tallies for effect in tally.effects.values())
-
-
 class Sampler:
-    def __init__(self, summary: Summary) -> None:
-        self._header = header = summary.header
-        effects = {
-            (tally.pair, tally.name, change): effect
-            for tally in summary.tallies
-            for change, effect in tally.effects.items()
-        }
-        rows = _fair_share([effect.queries for effect in effects.values()], _ROWS_FOR_CAUSES)
-        files = _fair_share([effect.files for effect in effects.values()], _FILES_NAMED)
+    """Picks rows for each cause, for faults, and for the user's own queries."""
+
+    def __init__(self, view: View) -> None:
+        self._header, summary = view.header, view.summary
+        effects = {(e.cause, e.pair, e.change): e for e in view.effects}
+        rows = _fair_share([effect.queries for effect in view.effects], _ROWS_FOR_CAUSES)
+        files = _fair_share([effect.files for effect in view.effects], _FILES_NAMED)
         with_rows = set(_causes_in_turn(effects)[:_ROWS_FOR_CAUSES])
         self._shares = {
-            key: _Share(
-                rows=min(effect.queries, rows) if key in with_rows else 0,
+            way: _Share(
+                rows=min(effect.queries, rows) if way in with_rows else 0,
                 rows_per_file=rows if effect.queries <= rows else -(-rows // effect.files),
                 files=min(effect.files, files, _MOST_FILES_PER_CAUSE),
             )
-            for key, effect in effects.items()
+            for way, effect in effects.items()
         }
-        self._unfilled = Counter((pair, name) for pair, name, _ in effects)
+        self._unfilled = Counter(effect.cause for effect in view.effects)
         self._faults: Counter[tuple[int, str]] = Counter()
-        self._own_left, self._own_findings_left = summary.own_queries, own_findings(summary)
-        self._own_notable = _Pool(300, 0, 3)
-        self._own_calm = _Pool(100, 1, 10)
-        self._written_notable = _Pool(0 if header.is_comparison else 1000, 0, 20)
-        self._written_calm = _Pool(0 if header.is_comparison else 700, 1000, 2000)
-        # Where nothing disagrees, these show at least what was asked.
-        self._real_calm = _Pool(0 if header.is_comparison or effects else 200, 2000, 3000)
-        self._scores_real_files = any(
-            family is None and expected for family, expected, _ in summary.patterns
-        )
-
-    def affected(self, key: EffectKey) -> list[tuple[str, str]]:
-        """The id and source of the first cases that a cause touches."""
-        return self._shares[key].names
+        self._own_differing_left = summary.own_differing
+        self._own_notable, self._own_calm = _Pool(300, 0, 3), _Pool(100, 1, 10)
 
     def picks(self, result: Result) -> Iterator[Pick]:
         """A query may be picked more than once."""
-        for pair in range(len(self._header.pairs)):
-            names = set(result.causes.get(pair, {}).values()) | {NOT_ATTRIBUTED}
-            if any(self._unfilled[pair, name] for name in names):
-                yield from self._for_causes(result, pair)
+        names = {name for causes in result.causes.values() for name in causes.values()}
+        if any(self._unfilled[name] for name in (*names, NOT_ATTRIBUTED)):
+            yield from self._for_causes(result)
         yield from self._for_faults(result)
-        if (self._own_left and not self._own_calm.is_filled) or (
-            self._own_findings_left > 0 and not self._own_notable.is_filled
-        ):
+        wants_notable = self._own_differing_left > 0 and not self._own_notable.is_filled
+        if wants_notable or not self._own_calm.is_filled:
             yield from self._own(result)
-        if not self._header.is_comparison:
-            yield from self._scored(result)
 
-    def _for_causes(self, result: Result, pair: int) -> Iterator[Pick]:
-        case, causes = result.case, result.causes.get(pair, {})
-        grouped: dict[EffectKey, list[int]] = {}
-        for position, change in result.differences(self._header, pair):
-            key = pair, causes.get(position, NOT_ATTRIBUTED), change
-            grouped.setdefault(key, []).append(position)
-        for key, positions in grouped.items():
-            share = self._shares[key]
+    def _for_causes(self, result: Result) -> Iterator[Pick]:
+        case = result.case
+        for way, positions in result.ways(self._header).items():
+            share = self._shares[way]
             if share.is_filled:
                 continue
             room = share.files - len(share.names)
             share.names += zip(case.ids[:room], case.sources, strict=False)
             positions.sort(key=lambda position: not case.queries[position].own)
             for position in positions[: min(share.rows_per_file, share.rows - share.taken)]:
-                yield Pick(position, pair, share.taken)
+                yield Pick(position, way[1], share.taken)
                 share.taken += 1
-            self._unfilled[key[:2]] -= share.is_filled
+            self._unfilled[way[0]] -= share.is_filled
+
+    def _own(self, result: Result) -> Iterator[Pick]:
+        for position, query in enumerate(result.case.queries):
+            if query.own:
+                differs = self._header.differ(result.words(position))
+                self._own_differing_left -= differs * len(result.case.sources)
+                if (rank := (self._own_notable if differs else self._own_calm).take()) is not None:
+                    yield Pick(position, None, rank)
+
+    def affected(self, key: Way) -> list[tuple[str, str]]:
+        """The id and source of the first cases that a cause touches."""
+        return self._shares[key].names
 
     def _for_faults(self, result: Result) -> Iterator[Pick]:
         """A fault that every parser has is no difference, and must be seen all the same."""
@@ -171,26 +150,28 @@ class Sampler:
             if (taken := self._faults[column, found[0]]) < _ROWS_PER_FAULT:
                 self._faults[column, found[0]] += 1
                 pairs = (n for n, pair in enumerate(self._header.pairs) if column in pair)
-                pair = next(pairs, None) if self._header.is_comparison else None
-                yield Pick(found.start(), pair, taken + 0.5)
+                yield Pick(found.start(), self._pair_of_fault(pairs), taken + 0.5)
 
-    def _own(self, result: Result) -> Iterator[Pick]:
-        header, copies = self._header, len(result.case.sources)
-        for position, query in enumerate(result.case.queries):
-            if query.own:
-                words = result.words(position)
-                findings = (
-                    sum(bool(change_between(words[old], words[new])) for old, new in header.pairs)
-                    if header.is_comparison
-                    else splits(words)
-                )
-                self._own_left -= copies
-                self._own_findings_left -= findings * copies
-                rank = (self._own_notable if findings else self._own_calm).take()
-                if rank is not None:
-                    yield Pick(position, None, rank)
+    def _pair_of_fault(self, pairs: Iterator[int]) -> int | None:
+        return next(pairs, None)
 
-    def _scored(self, result: Result) -> Iterator[Pick]:
+
+class ScoringSampler(Sampler):
+    """Also picks written cases, and queries on which all agree."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self._written_notable, self._written_calm = _Pool(1000, 0, 20), _Pool(700, 1000, 2000)
+        # Where nothing disagrees, these show at least what was asked.
+        self._real_calm = _Pool(0 if view.effects else 200, 2000, 3000)
+        rows = view.summary.patterns
+        self._scores_real_files = ((rows["family"] == REAL_FILES) & (rows["expected"] != "")).any()
+
+    def _pair_of_fault(self, pairs: Iterator[int]) -> None:
+        return None
+
+    def picks(self, result: Result) -> Iterator[Pick]:
+        yield from super().picks(result)
         case = result.case
         calm = self._real_calm if case.real else self._written_calm
         is_scored = not case.real or self._scores_real_files

@@ -3,26 +3,20 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 
-from robotsdiff.core.files import write_file
 from robotsdiff.core.model import Outcome
 from robotsdiff.core.text import counted
-from robotsdiff.policy.answers import agents_line, parsers_line
 from robotsdiff.policy.crawl.changes import ALREADY_CLOSED
 from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings
-from robotsdiff.policy.settings import AUDIT_KINDS
-from robotsdiff.report.document import Block, Check, Code, Heading, Report, Sheet, Table, Text
+from robotsdiff.policy.crawl.refresh import Refreshed
+from robotsdiff.report.document import Block, Cell, Check, Code, Heading, Report, Sheet, Table, Text
+from robotsdiff.report.wording import agents_line, answer_lines, parsers_line
 from robotsdiff.stores.snapshots import NO_FILE
 
-if TYPE_CHECKING:
-    from robotsdiff.policy.crawl.refresh import Refreshed
-
 PAUSE_FORMAT = 1
-PAUSE_FILE = "pause.json"
 _TITLES = {
     "opened": "Opened: was disallowed, now allowed",
     "closed": "Closed: now disallowed",
@@ -33,12 +27,10 @@ _TITLES = {
     "disagreement": "Paths on which the parsers disagree",
     UNCHECKED: "Unchecked, which is never a pass",
 }
-_COUNTED = {"audit": AUDIT_KINDS, "snapshot": ("opened", "closed", "unreachable")}
-_STATUS = {0: "PASS", 1: "FAIL", 3: "INCOMPLETE"}
 _SHOWN_PER_KIND = 50
 
 
-def findings_report(findings: Findings, refreshed: Sequence["Refreshed"] = ()) -> Report:
+def findings_report(findings: Findings, refreshed: Sequence[Refreshed] = ()) -> Report:
     return Report(
         blocks=lambda: _blocks(findings, refreshed),
         data=lambda: _data(findings, refreshed),
@@ -47,14 +39,14 @@ def findings_report(findings: Findings, refreshed: Sequence["Refreshed"] = ()) -
     )
 
 
-def write_pause_list(folder: Path, findings: Findings) -> Path:
-    content = {"format": PAUSE_FORMAT, "status": _STATUS[findings.exit_code], **_pauses(findings)}
-    write_file(folder / PAUSE_FILE, json.dumps(content, indent=1) + "\n")
-    return folder / PAUSE_FILE
+def pause_list(findings: Findings) -> str:
+    """The text of pause.json."""
+    content = {"format": PAUSE_FORMAT, "status": findings.status.name, **_pauses(findings)}
+    return json.dumps(content, indent=1) + "\n"
 
 
 def _counts(findings: Findings) -> dict[str, int]:
-    kinds = (*_COUNTED[findings.command], UNCHECKED)
+    kinds = (*findings.counted, UNCHECKED)
     return {kind: len(findings.of_kind(kind)) for kind in kinds}
 
 
@@ -65,9 +57,8 @@ def _headline(findings: Findings) -> Text:
     )
     counts = [f"{n:,} {kind}" for kind, n in _counts(findings).items() if n or kind != UNCHECKED]
     empty = "" if findings.examined else " No origin has a copy, so no path was checked."
-    code = findings.exit_code
-    text = f"{_STATUS[code]}: {extent}: {', '.join(counts)}.{empty}"
-    return Text(text, "bad" if code else "good", strong=True)
+    text = f"{findings.status.name}: {extent}: {', '.join(counts)}.{empty}"
+    return Text(text, "bad" if findings.status else "good", strong=True)
 
 
 def _finding_blocks(findings: Findings, kind: str) -> Iterator[Block]:
@@ -76,7 +67,7 @@ def _finding_blocks(findings: Findings, kind: str) -> Iterator[Block]:
     aside = "" if gates or kind == "opened" else " (not failing this run)"
     yield Heading(f"{_TITLES[kind]}{aside}", "bad" if gates else "warn")
     for finding in listed[:_SHOWN_PER_KIND]:
-        first, *details = finding.lines()
+        first, *details = _lines(finding)
         if kind == "closed" and finding.path and finding.path.before is None:
             details.append("this scope's first check, so there is nothing earlier to compare")
         yield Text(first, literal=finding.path is not None)
@@ -86,14 +77,14 @@ def _finding_blocks(findings: Findings, kind: str) -> Iterator[Block]:
         yield Text(f"… {len(listed) - _SHOWN_PER_KIND:,} more; --format json lists them all.")
 
 
-def _blocks(findings: Findings, refreshed: Sequence["Refreshed"]) -> Iterator[Block]:
+def _blocks(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[Block]:
     yield _headline(findings)
     for kind in _TITLES:
         if findings.of_kind(kind):
             yield from _finding_blocks(findings, kind)
     if scopes := list(findings.to_pause()):
         yield Heading(f"Scopes to pause: {len(scopes):,}")
-        rows: list[list[Text | str]] = [
+        rows: list[list[Cell]] = [
             [s.agent, s.kind, Text(s.url, literal=True)] for s in scopes[:_SHOWN_PER_KIND]
         ]
         yield Table(["agent", "kind", "scope"], rows, has_header=False)
@@ -104,7 +95,7 @@ def _blocks(findings: Findings, refreshed: Sequence["Refreshed"]) -> Iterator[Bl
     yield from (Text(note, "dim") for note in _notes(findings, refreshed))
 
 
-def _notes(findings: Findings, refreshed: Sequence["Refreshed"]) -> Iterator[str]:
+def _notes(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[str]:
     if refreshed:
         states = Counter(one.state for one in refreshed)
         copies = [one.record.current for one in refreshed]
@@ -136,7 +127,7 @@ def _finding_record(findings: Findings, finding: Finding) -> dict[str, Any]:
         "before": path and path.before,
         "line": told[0].line if told else None,
         "rule": told[0].rule if told else None,
-        "message": "; ".join(finding.lines()),
+        "message": "; ".join(_lines(finding)),
     }
 
 
@@ -163,7 +154,7 @@ def _pauses(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _copy_record(one: "Refreshed") -> dict[str, Any]:
+def _copy_record(one: Refreshed) -> dict[str, Any]:
     return {
         "origin": one.record.origin,
         "state": one.state,
@@ -172,9 +163,9 @@ def _copy_record(one: "Refreshed") -> dict[str, Any]:
     }
 
 
-def _data(findings: Findings, refreshed: Sequence["Refreshed"]) -> dict[str, Any]:
+def _data(findings: Findings, refreshed: Sequence[Refreshed]) -> dict[str, Any]:
     return {
-        "status": _STATUS[findings.exit_code],
+        "status": findings.status.name,
         "counts": _counts(findings),
         "findings": [_finding_record(findings, f) for f in findings.found if f.kind in _TITLES],
         **_pauses(findings),
@@ -188,11 +179,11 @@ def _data(findings: Findings, refreshed: Sequence["Refreshed"]) -> dict[str, Any
 def _sheet(findings: Findings) -> Sheet:
     columns = ["kind", "fails", "origin", "agent", "scope", "url", "line", "rule", "message"]
     records = (_finding_record(findings, f) for f in findings.found if f.kind in _TITLES)
-    return Sheet(columns, [[record[column] for column in columns] for record in records])
+    return Sheet.of(columns, records)
 
 
 def described(listed: Sequence[Finding]) -> str:
-    return "\n".join(f"{f.kind}: " + "\n    ".join(f.lines()) for f in listed)
+    return "\n".join(f"{f.kind}: " + "\n    ".join(_lines(f)) for f in listed)
 
 
 def origin_checks(findings: Findings) -> Iterator[Check]:
@@ -204,3 +195,9 @@ def origin_checks(findings: Findings) -> Iterator[Check]:
         blind = [f for f in listed if f.kind in findings.blind_on or not findings.examined]
         error = None if failure else described(blind)
         yield Check(findings.command, origin, failure or None, error or None)
+
+
+def _lines(finding: Finding) -> list[str]:
+    if finding.path is None:
+        return [f"{finding.origin}: {finding.message}"]
+    return [finding.message, *answer_lines(finding.path.answers)]

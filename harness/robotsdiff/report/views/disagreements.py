@@ -3,15 +3,15 @@ so it changes only when an answer does."""
 
 from collections.abc import Iterator, Mapping
 
-from robotsdiff.core.model import FAMILIES, FAULTS, NOT_RECORDED, SILENT, Expectation, Query, splits
+from robotsdiff.core.model import FAMILIES, FAULTS, SILENT, Expectation, Query, splits
 from robotsdiff.core.text import clip
-from robotsdiff.report.document import Block, Heading, Table, Text
+from robotsdiff.report.document import Block, Cell, Heading, Table, Text, literal
 from robotsdiff.report.formats.markdown import markdown
 from robotsdiff.report.wording import short_query
+from robotsdiff.results.tables import answer_table
 from robotsdiff.stores.baseline import Baseline, Question
 
 Expected = dict[tuple[str, Question], Expectation]
-_Rows = list[list[Text | str | int]]
 
 _INTRODUCTION = (
     "Queries on which the parsers disagree, fault or miss the expectation. A miss is bold. "
@@ -19,40 +19,33 @@ _INTRODUCTION = (
 )
 
 
-def disagreements_page(records: Mapping[str, Baseline], expected: Expected) -> str:
-    return "# Disagreements\n\n" + markdown(_blocks(records, expected), most_bytes=None)
+def disagreements_page(baselines: Mapping[str, Baseline], expected: Expected) -> str:
+    return "# Disagreements\n\n" + markdown(_blocks(baselines, expected), most_bytes=None)
 
 
-def _blocks(records: Mapping[str, Baseline], expected: Expected) -> Iterator[Block]:
-    by_family: dict[str, _Rows] = {family: [] for family in FAMILIES}
-    real_files: _Rows = []
-    for case_id in sorted({case_id for record in records.values() for case_id in record.cases}):
-        cases = [record.cases.get(case_id) for record in records.values()]
-        questions = sorted({asked for case in cases if case for asked in case.answers})
-        answers = {
-            asked: [
-                case.answers.get(asked, NOT_RECORDED) if case else NOT_RECORDED for case in cases
-            ]
-            for asked in questions
-        }
-        if any(case and case.source == case_id for case in cases):
-            if split := sum(map(splits, answers.values())):
-                allowed = [column.count("allow") for column in zip(*answers.values(), strict=True)]
-                real_files.append([Text(case_id, literal=True), len(questions), split, *allowed])
-            continue
+def _blocks(baselines: Mapping[str, Baseline], expected: Expected) -> Iterator[Block]:
+    table = answer_table(baselines)
+    real = {i for b in baselines.values() for i, case in b.cases.items() if case.source == i}
+    is_real = table.index.get_level_values("case").isin(real)
+    written, probes = table[~is_real], table[is_real]
+    by_family: dict[str, list[list[Cell]]] = {family: [] for family in FAMILIES}
+    for (case_id, agent, subject), *given in written.itertuples():
         family, _, name = case_id.partition("/")
-        for asked, given in answers.items():
-            if row := _row(asked, given, expected.get((case_id, asked))):
-                by_family.setdefault(family, []).append([name, *row])
-
+        if row := _row((agent, subject), given, expected.get((case_id, (agent, subject)))):
+            by_family.setdefault(family, []).append([name, *row])
     yield Text(_INTRODUCTION)
     for family, rows in by_family.items():
         if rows:
             yield Heading(family)
-            yield Table(["case", "query", "expected", *records], rows)
-    if real_files:
+            yield Table(["case", "query", "expected", *baselines], rows)
+    counts = (probes == "allow").astype(int)
+    counts.insert(0, " split", list(map(splits, probes.to_numpy())))
+    counts.insert(0, " probes", 1)
+    files = counts.groupby("case").sum()
+    rows = [[literal(i), *map(int, n)] for i, *n in files[files[" split"] > 0].itertuples()]
+    if rows:
         yield Heading("Real files, with the number of probes that each parser allows")
-        yield Table(["file", "probes", "split", *records], real_files, range(1, len(records) + 3))
+        yield Table(["file", "probes", "split", *baselines], rows, range(1, len(baselines) + 3))
 
 
 def _row(

@@ -1,172 +1,137 @@
-"""The blocks of `explain`."""
+"""The view of `explain`."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
-from robotsdiff.core.model import FAULTS, SILENT, VERDICTS, splits
+from robotsdiff.core.model import SILENT, VERDICTS, is_notable
+from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import clip, counted, some_of, visible
-from robotsdiff.report import wording
-from robotsdiff.report.document import Block, Code, Heading, Table, Text
-from robotsdiff.report.views.common_blocks import alarms, answer_cell
+from robotsdiff.report.document import Block, Cell, Code, Heading, Table, Text, literal
+from robotsdiff.report.views.base import View
+from robotsdiff.report.wording import answer_cell, parser_label, witness_line
 from robotsdiff.results.highlights import causes_at
-from robotsdiff.results.summary import Summary
-from robotsdiff.robots.lines import Reading
-from robotsdiff.stores.run_format import Result, Witness
+from robotsdiff.results.tables import fault_table
+from robotsdiff.robots.excerpts import Excerpter
+from robotsdiff.stores.run_file import RunFile
+from robotsdiff.stores.run_format import Witness
 
 _LINES_SHOWN = 10
 
 
-def witness_for(
-    summary: Summary, result: Result, position: int, cause: str | None = None
-) -> Iterator[Witness]:
-    """The witnesses of the query's own causes, each in the query's own direction."""
-    for pair, named in result.causes.items():
-        change = dict(result.differences(summary.header, pair)).get(position)
-        for witness in summary.footer.witnesses:
-            is_its_own = (witness.cause, witness.pair, witness.change) == (
-                named.get(position),
-                pair,
-                change,
-            )
-            if is_its_own and cause in (None, witness.cause):
-                yield witness
+class ExplainView(View):
+    """One case. `detailed` holds the positions of the queries to show in depth."""
 
+    def __init__(self, run: RunFile, detailed: Sequence[int]) -> None:
+        super().__init__(run)
+        (self._result,), self._detailed = run.results(), detailed
+        self._file = Excerpter(self._result.case.body)
+        self._ways = self._result.ways(self.header)
 
-def explain_blocks(summary: Summary, result: Result, detailed: Sequence[int]) -> Iterator[Block]:
-    case, parsers = result.case, summary.header.parsers
-    reading = Reading(case.body)
-    facts = [counted(len(case.body), "byte"), counted(len(reading.lines), "line"), *case.oddities]
-    yield Text(f"{case.id} ({', '.join(facts)}): {_finding(summary, result)}", strong=True)
-    yield from alarms(summary)
-    yield from (Text(f"Hint: {hint}", "warn", strong=True) for hint in summary.footer.hints)
-    for position in detailed:
-        yield from _query_blocks(summary, result, reading, position)
-    shown = {cause for position in detailed for cause in causes_at(result, position)}
-    if others := [
-        name for name in dict.fromkeys(t.name for t in summary.tallies) if name not in shown
-    ]:
-        yield Heading(f"Also: {some_of(others, 6)}. --all shows them.")
-    elif (
-        all(query.own and query.kind == "access" for query in case.queries)
-        and len(detailed) < len(case.queries)
-        and detailed
-    ):
-        yield Heading(f"{len(case.queries) - len(detailed)} more queries: --all shows them.")
-    yield Text("")
-    if any(answers.inferred_lines for answers in result.answers):
-        yield Text("* inferred by removing lines; the parser does not tell.", "dim")
-    yield Text(
-        ", ".join(wording.parser_label(p) + f" ({p.note})" * bool(p.note) for p in parsers), "dim"
-    )
-    yield from (Text(note, "dim") for note in summary.footer.notes)
-
-
-def _finding(summary: Summary, result: Result) -> str:
-    asked = counted(len(result.case.queries), "query", "queries")
-    faults = (
-        f", and {counted(total, 'answer is a fault', 'answers are faults')}"
-        if (total := summary.faults().total())
-        else ""
-    )
-    if len(summary.header.parsers) == 1:
-        return f"one parser was asked {asked}{faults}."
-    if summary.split_queries:
-        return f"the parsers disagree on {summary.split_queries:,} of {asked}{faults}."
-    return f"no disagreement among {len(summary.header.parsers)} parsers on {asked}{faults}."
-
-
-def _answers_table(summary: Summary, result: Result, position: int) -> Table:
-    by_answer: dict[str, dict[str, list[str]]] = {}
-    for spec, answers in zip(summary.header.specs, result.answers, strict=True):
-        line = answers.deciding_line(position)
-        why = (
-            answers.details.get(position, "")
-            if line is None
-            else f"line {line}"
-            if line
-            else "no rule"
-        )
-        mark = "*" * (position in answers.inferred_lines)
-        by_answer.setdefault(answers[position], {}).setdefault(why, []).append(spec + mark)
-    rows: list[list[Text | str]] = []
-    for answer in sorted(by_answer, key=lambda word: (word in SILENT, word not in VERDICTS, word)):
-        for number, (why, specs) in enumerate(by_answer[answer].items()):
-            rows.append(
-                [
-                    answer_cell(answer) if number == 0 else "",
-                    ", ".join(specs),
-                    Text(clip(why, 90), "dim"),
-                ]
-            )
-    return Table(["outcome", "parsers", "decided by"], rows, has_header=False)
-
-
-def _relevant_lines(
-    reading: Reading, result: Result, position: int, witnesses: list[Witness]
-) -> Code:
-    query, lines = result.case.queries[position], reading.lines
-    deciding = {line - 1 for answers in result.answers if (line := answers.deciding_line(position))}
-    deciding &= set(range(len(lines)))
-    groups = [group for group in reading.groups if not deciding.isdisjoint(group.rules)]
-    ranked = sorted(deciding)
-    for group in groups + reading.groups_for(query.agent)[:2] * (query.kind != "sitemaps"):
-        ours = [
-            n for n in group.agents if lines[n].agent.lower().startswith((query.agent.lower(), "*"))
+    def witnesses(self, positions: Iterable[int] | None = None) -> list[Witness]:
+        """Those of the queries' own causes, each in its query's own direction."""
+        return [
+            witness
+            for position in (self._detailed if positions is None else positions)
+            for way, differing in self._ways.items()
+            if position in differing and (witness := self.summary.witness(*way))
         ]
-        ranked += (ours or group.agents)[:2]
-    # Whatever the witness kept of this file is part of the story, such as a blank line.
-    for witness in witnesses:
-        cursor = min(ranked, default=0)
-        for raw in witness.body.splitlines(keepends=True)[:_LINES_SHOWN]:
-            after = (n for n in (*range(cursor, len(lines)), *range(cursor)) if lines[n].raw == raw)
-            if (found := next(after, None)) is not None:
-                ranked.append(cursor := found)
-    ranked += [n for n, line in enumerate(lines) if line.key == query.kind.removesuffix("s")][:4]
-    chosen = (
-        range(len(lines)) if len(lines) <= 6 else sorted(list(dict.fromkeys(ranked))[:_LINES_SHOWN])
-    )
-    width = len(str(max(chosen, default=0) + 1))
-    texts = {n: clip(visible(lines[n].raw[:400].removesuffix(b"\n")), 100) for n in chosen}
-    return Code(
-        [f"{'>' if n in deciding else ' '} {n + 1:>{width}} │ {text}" for n, text in texts.items()]
-    )
 
+    def headline(self) -> str:
+        case, parsers = self._result.case, len(self.header.parsers)
+        size = counted(len(case.body), "byte"), counted(len(self._file.reading.lines), "line")
+        subject = f"{case.id} ({', '.join([*size, *case.oddities])})"
+        asked = counted(len(case.queries), "query", "queries")
+        if faults := int(fault_table(self.summary)["queries"].sum()):
+            asked += f", and {counted(faults, 'answer is a fault', 'answers are faults')}"
+        if parsers == 1:
+            return f"{subject}: one parser was asked {asked}."
+        if self.summary.split_queries:
+            return f"{subject}: the parsers disagree on {self.summary.split_queries:,} of {asked}."
+        return f"{subject}: no disagreement among {parsers} parsers on {asked}."
 
-def _query_blocks(
-    summary: Summary, result: Result, reading: Reading, position: int
-) -> Iterator[Block]:
-    query, answers = result.case.queries[position], result.words(position)
-    is_calm = not splits(answers) and FAULTS.isdisjoint(answers)
-    asked = f"{clip(query.subject, 150)} as {query.agent}" if query.agent else query.subject
-    yield Heading(asked + (": all agree" if is_calm and len(answers) > 1 else ""))
-    yield _answers_table(summary, result, position)
-    causes = causes_at(result, position)
-    witnesses = {
-        cause: next(witness_for(summary, result, position, cause), None) for cause in causes
-    }
-    lines = _relevant_lines(reading, result, position, [w for w in witnesses.values() if w])
-    if lines.lines:
-        yield lines
-    rows: list[list[Text | str]] = []
-    if (expectation := query.expectation(summary.header.score_by)) and expectation.answer:
-        rows.append(["expected", f"{expectation.answer} ({expectation.citation()})"])
-    for name, witness in witnesses.items():
-        cause = summary.footer.causes[name]
-        rows.append(["cause", Text(f"{name}: {cause.sentence}", strong=True)])
-        outcomes = (
-            ", ".join(f"{spec} {clip(word, 30)}" for spec, word in witness.outcomes.items())
-            if witness
-            else ""
+    def blocks(self, show_all: bool) -> Iterator[Block]:
+        result, detailed, queries = self._result, self._detailed, self._result.case.queries
+        yield Text(self.headline(), strong=True)
+        yield from self._alarm_blocks()
+        yield from (Text(f"Hint: {hint}", "warn", strong=True) for hint in self.footer.hints)
+        for position in detailed:
+            yield from self._query_blocks(position)
+        shown = {cause for position in detailed for cause in causes_at(result, position)}
+        if others := dict.fromkeys(t.cause for t in self.tallies if t.cause not in shown):
+            yield Heading(f"Also: {some_of(others, 6)}. --all shows them.")
+        elif 0 < len(detailed) < len(queries) and all(q.own and q.kind == ACCESS for q in queries):
+            yield Heading(f"{len(queries) - len(detailed)} more queries: --all shows them.")
+        yield Text("")
+        if any(answers.inferred_lines for answers in result.answers):
+            yield Text("* inferred by removing lines; the parser does not tell.", "dim")
+        labels = (parser_label(p) + f" ({p.note})" * bool(p.note) for p in self.header.parsers)
+        yield Text(", ".join(labels), "dim")
+        yield from (Text(note, "dim") for note in self.footer.notes)
+
+    def _query_blocks(self, position: int) -> Iterator[Block]:
+        query, answers = self._result.case.queries[position], self._result.words(position)
+        asked = f"{clip(query.subject, 150)} as {query.agent}" if query.agent else query.subject
+        is_calm = len(answers) > 1 and not is_notable(answers, None)
+        yield Heading(asked + ": all agree" * is_calm)
+        yield self._answers_table(position)
+        found = self.witnesses([position])
+        witnesses = {
+            cause: next((witness for witness in found if witness.cause == cause), None)
+            for cause in causes_at(self._result, position)
+        }
+        if lines := self._lines(position, filter(None, witnesses.values())):
+            yield Code(lines)
+        rows: list[list[Cell]] = []
+        if (expectation := query.expectation(self.header.score_by)) and expectation.answer:
+            rows.append(["expected", f"{expectation.answer} ({expectation.citation()})"])
+        for name, witness in witnesses.items():
+            cause, line = self.summary.cause(name), witness_line(witness)
+            if witness:
+                line += (
+                    f"  ({', '.join(f'{s} {clip(w, 30)}' for s, w in witness.outcomes.items())})"
+                )
+            rows.append(["cause", Text(f"{name}: {cause.sentence}", strong=True)])
+            rows.append(["witness", literal(line)])
+            if cause.section:
+                rows.append(["RFC 9309", f"§{cause.section}: {cause.rfc_says}"])
+        if rows:
+            yield Table(["", ""], rows, has_header=False)
+
+    def _answers_table(self, position: int) -> Table:
+        by_answer: dict[str, dict[str, list[str]]] = defaultdict(dict)
+        for spec, answers in zip(self.header.specs, self._result.answers, strict=True):
+            line, why = answers.deciding_line(position), answers.details.get(position, "")
+            if line is not None:
+                why = f"line {line}" if line else "no rule"
+            mark = "*" * (position in answers.inferred_lines)
+            by_answer[answers[position]].setdefault(why, []).append(spec + mark)
+        rows: list[list[Cell]] = [
+            ["" if number else answer_cell(word), ", ".join(specs), Text(clip(why, 90), "dim")]
+            for word in sorted(by_answer, key=lambda w: (w in SILENT, w not in VERDICTS, w))
+            for number, (why, specs) in enumerate(by_answer[word].items())
+        ]
+        return Table(["outcome", "parsers", "decided by"], rows, has_header=False)
+
+    def _lines(self, position: int, witnesses: Iterable[Witness]) -> list[str]:
+        query, lines = self._result.case.queries[position], self._file.reading.lines
+        told = (answers.deciding_line(position) for answers in self._result.answers)
+        deciding = {line - 1 for line in told if line and line <= len(lines)}
+        ranked = self._file.with_agents(query, deciding)
+        # Whatever the witness kept of this file is part of the story, such as a blank line.
+        for witness in witnesses:
+            cursor = min(ranked, default=0)
+            for raw in witness.body.splitlines(keepends=True)[:_LINES_SHOWN]:
+                onward = chain(range(cursor, len(lines)), range(cursor))
+                if (found := next((n for n in onward if lines[n].raw == raw), None)) is not None:
+                    ranked.append(cursor := found)
+        ranked += [] if query.kind == ACCESS else self._file.likely(query)
+        chosen = (
+            range(len(lines)) if len(lines) <= 6 else list(dict.fromkeys(ranked))[:_LINES_SHOWN]
         )
-        rows.append(
-            [
-                "witness",
-                Text(
-                    f"{wording.witness_line(witness)}  ({outcomes})".removesuffix("  ()"),
-                    literal=True,
-                ),
-            ]
-        )
-        if cause.section:
-            rows.append(["RFC 9309", f"§{cause.section}: {cause.rfc_says}"])
-    if rows:
-        yield Table(["", ""], rows, has_header=False)
+        width = len(str(max(chosen, default=0) + 1))
+        return [
+            f"{'>' if n in deciding else ' '} {n + 1:>{width}} │ "
+            + clip(visible(lines[n].raw[:400].removesuffix(b"\n")), 100)
+            for n in sorted(chosen)
+        ]

@@ -1,28 +1,25 @@
 """The report of `matrix`, and the release card."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from io import StringIO
 from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from robotsdiff.core.files import write_file
 from robotsdiff.core.text import clip, counted, some_of
 from robotsdiff.core.version import __version__
-from robotsdiff.policy.answers import agents_line, answer_lines, are_split, parsers_line
+from robotsdiff.policy.answers import are_split
 from robotsdiff.policy.http.transport import HOLD
 from robotsdiff.policy.release.decision import RELEASE, RELEASE_FIXTURE, Release, Tested, TestedRow
 from robotsdiff.report.document import Block, Check, Code, Heading, Report, Sheet, Table, Text
 from robotsdiff.report.formats import write_report
 from robotsdiff.report.formats.markdown import markdown
 from robotsdiff.report.views.transport import evidence_blocks, transport_checks, transport_data
+from robotsdiff.report.wording import agents_line, answer_lines, parsers_line
 
 CARD_FORMAT = 1
-CARD_NAMES = ("release-card.md", "release-card.json")
 DISCLAIMER = (
     "This shows what these parsers decide on these rows. It proves nothing about indexing or "
     "access control: a disallowed URL can still be indexed, and anyone can still fetch it."
@@ -40,20 +37,12 @@ def release_report(release: Release, owner: str | None = None) -> Report:
     )
 
 
-def remove_card(folder: Path) -> None:
-    """A run that ends in an error must not leave an earlier RELEASE looking like its own."""
-    for name in CARD_NAMES:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            (folder / name).unlink()
-
-
-def write_card(folder: Path, release: Release, owner: str | None) -> Path:
+def card_texts(release: Release, owner: str | None) -> tuple[str, str]:
+    """The release card, as Markdown and as JSON."""
     report, data = release_report(release, owner), StringIO()
     write_report(report, "json", data)
-    page, record = (folder / name for name in CARD_NAMES)
-    write_file(record, data.getvalue())
-    write_file(page, markdown(_card(release, owner, report.data()["created"]), most_bytes=None))
-    return page
+    page = markdown(_card(release, owner, report.data()["created"]), most_bytes=None)
+    return page, data.getvalue()
 
 
 def _headline(release: Release) -> str:

@@ -1,37 +1,39 @@
 """A run as records: the one JSON shape, and the CSV tables."""
 
 import base64
-from collections.abc import Callable, Container, Iterator
-from typing import Any, get_args
+from collections.abc import Callable, Container, Iterable, Iterator
+from functools import partial
+from typing import Any
 
 import msgspec
+import pandas as pd
 
-from robotsdiff.core.model import Kind
+from robotsdiff.core.questions import ACCESS, KINDS, VALUE_KINDS
 from robotsdiff.report.document import Sheet
-from robotsdiff.results import gate
-from robotsdiff.results.summary import NOT_ATTRIBUTED, Summary, Tally
+from robotsdiff.results.gate import Verdict
+from robotsdiff.results.summary import Summary
+from robotsdiff.results.tables import (
+    COLUMN_OF,
+    cause_table,
+    expectation_table,
+    pair_table,
+    reference_table,
+)
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Witness
 
 Fields = dict[str, Any]
 RESULT_COLUMNS = ("source", "case", "family", "kind", "agent", "url", "expected", "authority")
-_CAUSE_COLUMNS = (
-    "cause",
-    "family",
-    "parser",
-    "reference",
-    "files",
-    "opened",
-    "closed",
-    "faults",
-    "mended",
-    "values",
-    "sentence",
-)
+_CAUSE_COLUMNS = ("cause", "family", "parser", "reference", "files", *COLUMN_OF.values())
+_TABLES: dict[str, Callable[[Summary], pd.DataFrame]] = {
+    "families": expectation_table,
+    "real_families": reference_table,
+    "pairs": pair_table,
+}
 
 
 def result_records(
-    run: RunFile, changed_only: bool = False, kinds: Container[Kind] = get_args(Kind)
+    run: RunFile, changed_only: bool = False, kinds: Container[str] = KINDS
 ) -> Iterator[Fields]:
     """One for each query and file."""
     header, specs = run.header, run.header.specs
@@ -44,7 +46,7 @@ def result_records(
                 continue
             expectation = query.expectation(header.score_by)
             causes = {
-                specs[header.pairs[pair][1]]: named[position]
+                header.spec_of(pair): named[position]
                 for pair, named in result.causes.items()
                 if position in named
             }
@@ -81,101 +83,68 @@ def _witness_record(witness: Witness) -> Fields:
     }
 
 
-def _cause_record(tally: Tally) -> Fields:
-    witnesses = [_witness_record(witness) for witness in tally.witnesses]
-    return {
-        "cause": tally.name,
-        "family": tally.cause.family,
-        "parser": tally.parser,
-        "reference": tally.reference,
-        "files": tally.files,
-        "opened": tally.count("opened"),
-        "closed": tally.count("closed"),
-        "faults": tally.count("fault"),
-        "mended": tally.count("mended"),
-        "values": tally.count("value"),
-        "toward": sum(effect.toward for effect in tally.effects.values()),
-        "away": sum(effect.away for effect in tally.effects.values()),
-        "sentence": tally.cause.sentence,
-        "rfc_section": tally.cause.section or None,
-        "examples": tally.examples,
-        "witness": witnesses[0] if witnesses else None,
-        "witnesses": witnesses,
-    }
-
-
 def _cause_records(summary: Summary) -> Iterator[Fields]:
-    return (_cause_record(tally) for tally in summary.tallies if tally.name != NOT_ATTRIBUTED)
+    header = summary.header
+    for row in cause_table(summary).to_dict("records") if header.attributed else ():
+        name, pair, cause = row["cause"], row["pair"], summary.cause(row["cause"])
+        witnesses = list(map(_witness_record, summary.witnesses(name, pair)))
+        row |= {"family": cause.family, "reference": header.specs[header.pairs[pair][0]]}
+        yield {column: row[column] for column in (*_CAUSE_COLUMNS, "toward", "away")} | {
+            "sentence": cause.sentence,
+            "rfc_section": cause.section or None,
+            "examples": summary.examples.cases(name, pair),
+            "witness": witnesses[0] if witnesses else None,
+            "witnesses": witnesses,
+        }
 
 
-def _table_records(summary: Summary, name: str) -> list[Fields]:
-    from robotsdiff.results import tables
-
-    make = {
-        "families": tables.expectation_table,
-        "real_families": tables.reference_table,
-        "pairs": tables.pair_table,
-    }
-    return [
-        {str(key): value for key, value in row.items()}
-        for row in make[name](summary).to_dict("records")
-    ]
-
-
-def run_data(summary: Summary) -> Fields:
+def run_data(summary: Summary, verdict: Verdict, tables: Iterable[str]) -> Fields:
+    """The one JSON shape, with the tables of these names."""
     header, footer = summary.header, summary.footer
-
-    def records(*kinds: Kind) -> Iterator[Fields]:
-        return result_records(summary.run, header.is_comparison, kinds)
-
-    tables = ("families", "real_families", "pairs") if header.command == "run" else ()
-    # The contract's `causes` are about verdicts and faults; delays and sitemaps stand apart.
-    causes = list(_cause_records(summary))
-    about_values = [cause["family"] in ("crawl-delay", "sitemaps") for cause in causes]
+    records = partial(result_records, summary.run, header.is_comparison)
+    # The contract's `causes` are about verdicts and faults; values stand apart.
+    causes, of_values = list(_cause_records(summary)), {k.cause for k in VALUE_KINDS.values()}
     return {
         "command": header.command,
         "parsers": list(msgspec.to_builtins(header.parsers)),
         "missing": list(msgspec.to_builtins(header.missing)),
         "queries": summary.queries,
         "split": summary.split_queries,
-        "findings": gate.findings(summary),
-        "results": records("access"),
-        "values": records("crawl-delay", "sitemaps"),
-        "causes": [cause for cause, apart in zip(causes, about_values, strict=True) if not apart],
-        "value_causes": [cause for cause, apart in zip(causes, about_values, strict=True) if apart],
-        **{name: _table_records(summary, name) for name in tables},
+        "findings": verdict.findings,
+        "results": records([ACCESS]),
+        "values": records(VALUE_KINDS),
+        "causes": [cause for cause in causes if cause["cause"] not in of_values],
+        "value_causes": [cause for cause in causes if cause["cause"] in of_values],
+        **{name: _TABLES[name](summary).to_dict("records") for name in tables},
         "edits": list(msgspec.to_builtins(footer.edits)),
         "oddities": dict(summary.oddities),
         "skipped": list(msgspec.to_builtins(footer.skipped)),
         "notes": list(footer.notes),
         "hints": list(footer.hints),
-        "warnings": [*gate.blind_spots(summary), *footer.warnings],
+        "warnings": [*verdict.gaps, *footer.warnings],
     }
 
 
 def run_sheets(summary: Summary) -> dict[str, Callable[[], Sheet]]:
+    """The CSV tables, by the names that --table takes."""
+
     def results() -> Sheet:
-        records = result_records(summary.run, summary.header.is_comparison)
         rows = (
             [
                 *(record[column] for column in RESULT_COLUMNS),
                 *record["outcomes"].values(),
                 " ".join(dict.fromkeys(record["causes"].values())),
             ]
-            for record in records
+            for record in result_records(summary.run, summary.header.is_comparison)
         )
         return Sheet([*RESULT_COLUMNS, *summary.header.specs, "causes"], rows)
 
-    def causes() -> Sheet:
-        rows = ([record[name] for name in _CAUSE_COLUMNS] for record in _cause_records(summary))
-        return Sheet(_CAUSE_COLUMNS, rows)
+    def table(name: str) -> Sheet:
+        frame = _TABLES[name](summary)
+        return Sheet(list(frame.columns), frame.to_numpy(object).tolist())
 
-    def table(name: str) -> Callable[[], Sheet]:
-        def sheet() -> Sheet:
-            records = _table_records(summary, name)
-            return Sheet(list(records[0]) if records else [], [list(r.values()) for r in records])
-
-        return sheet
-
-    named = {name.replace("_", "-"): table(name) for name in ("families", "real_families", "pairs")}
-    return {"results": results, "causes": causes, **named}
+    return {
+        "results": results,
+        "causes": lambda: Sheet.of([*_CAUSE_COLUMNS, "sentence"], _cause_records(summary)),
+        **{name.replace("_", "-"): partial(table, name) for name in _TABLES},
+    }

@@ -4,7 +4,8 @@ import json
 from typing import NamedTuple
 
 from robotsdiff.core.errors import InputError
-from robotsdiff.core.model import DEFAULT_ORIGIN, ParserInfo
+from robotsdiff.core.model import DEFAULT_ORIGIN, Cause, ParserInfo
+from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import visible
 from robotsdiff.parsers.catalogue import CATALOGUE
 from robotsdiff.stores.run_format import Witness
@@ -13,86 +14,79 @@ from robotsdiff.stores.run_format import Witness
 class _Calls(NamedTuple):
     imports: str
     parse: str
-    access: str
-    delay: str = ""
-    sitemaps: str = ""
+    # By the kind of question, what to ask of the parsed rules.
+    asks: dict[str, str]
 
 
 _TEXT = 'body.decode("utf-8", "replace")'
-_PYTHON = {
+_DELAY = {"crawl-delay": "crawl_delay(agent)"}
+_CALLS = {
     "protego": _Calls(
         "from protego import Protego",
         f"Protego.parse({_TEXT})",
-        "rules.can_fetch(url, agent)",
-        "rules.crawl_delay(agent)",
-        "list(rules.sitemaps)",
+        {ACCESS: "can_fetch(url, agent)", "sitemaps": "sitemaps", **_DELAY},
     ),
     "rerp": _Calls(
         "from robotexclusionrulesparser import RobotExclusionRulesParser",
         f"RobotExclusionRulesParser()\nrules.parse({_TEXT})",
-        "rules.is_allowed(agent, url)",
-        "rules.get_crawl_delay(agent)",
-        "rules.sitemaps",
+        {
+            ACCESS: "is_allowed(agent, url)",
+            "crawl-delay": "get_crawl_delay(agent)",
+            "sitemaps": "sitemaps",
+        },
     ),
     "reppy": _Calls(
         "from reppy.robots import Robots",
         'Robots.parse("/".join(url.split("/")[:3]) + "/robots.txt", body)',
-        "rules.allowed(url, agent)",
-        "rules.agent(agent).delay",
-        "list(rules.sitemaps)",
+        {
+            ACCESS: "allowed(url, agent)",
+            "crawl-delay": "agent(agent).delay",
+            "sitemaps": "sitemaps",
+        },
     ),
     "urllib": _Calls(
         "from urllib.robotparser import RobotFileParser",
         f"RobotFileParser()\nrules.parse({_TEXT}.splitlines())",
-        "rules.can_fetch(agent, url)",
-        "rules.crawl_delay(agent)",
-        "rules.site_maps()",
+        {ACCESS: "can_fetch(agent, url)", "sitemaps": "site_maps()", **_DELAY},
     ),
     "google": _Calls(
         "from jwm.robotstxt.googlebot import RobotsMatcher",
         "RobotsMatcher()",
-        "rules.OneAgentAllowedByRobots(body, agent, url)",
+        {ACCESS: "OneAgentAllowedByRobots(body, agent, url)"},
     ),
     "scrapy": _Calls(
         "from scrapy.robotstxt import ProtegoRobotParser",
         "ProtegoRobotParser.from_crawler(None, body)",
-        "rules.allowed(url, agent)",
-        "rules.crawl_delay(agent)",
+        {ACCESS: "allowed(url, agent)", **_DELAY},
     ),
     "robotspy": _Calls(
         "from robots import RobotsParser",
         f"RobotsParser.from_string({_TEXT})",
-        "rules.can_fetch(agent, url)",
-        "",
-        "rules.sitemaps",
+        {ACCESS: "can_fetch(agent, url)", "sitemaps": "sitemaps"},
+    ),
+    "robots-parser": _Calls(
+        'const robotsParser = require("robots-parser");',
+        'robotsParser(new URL("/robots.txt", url).href, body)',
+        {
+            ACCESS: "isAllowed(url, agent)",
+            "crawl-delay": "getCrawlDelay(agent)",
+            "sitemaps": "getSitemaps()",
+        },
     ),
 }
-_NODE = _Calls(
-    'const robotsParser = require("robots-parser");',
-    'robotsParser(new URL("/robots.txt", url).href, body)',
-    "rules.isAllowed(url, agent)",
-    "rules.getCrawlDelay(agent)",
-    "rules.getSitemaps()",
-)
 
 
-def snippet(parser: ParserInfo, witness: Witness, remark: str) -> str:
-    query = witness.query
-    calls = _NODE if parser.name == "robots-parser" else _PYTHON.get(parser.name)
-    call = (
-        calls
-        and {"access": calls.access, "crawl-delay": calls.delay, "sitemaps": calls.sitemaps}[
-            query.kind
-        ]
-    )
-    if not (calls and call):
+def snippet(parser: ParserInfo, witness: Witness, cause: Cause) -> str:
+    query, calls = witness.query, _CALLS.get(parser.name)
+    if calls is None or query.kind not in calls.asks:
         raise InputError(
             f"there is no snippet for {parser.spec}. --save keeps the witness as a case instead."
         )
     package, version = CATALOGUE[parser.name].package, parser.version.split()[0]
     url = query.url or f"{DEFAULT_ORIGIN}/"
     outcomes = "; ".join(f"{spec}: {word}" for spec, word in witness.outcomes.items())
-    if calls is _NODE:
+    call = f"rules.{calls.asks[query.kind]}"
+    if CATALOGUE[parser.name].on_npm:
         mark, setup = "//", f"npm install {package}@{version}"
         values = {"body": witness.body.decode("utf-8", "replace"), "agent": query.agent, "url": url}
         code = [f"const {name} = {json.dumps(value)};" for name, value in values.items()]
@@ -100,6 +94,9 @@ def snippet(parser: ParserInfo, witness: Witness, remark: str) -> str:
     else:
         mark, setup = "#", f"pip install {package}=={version}" if package else parser.runtime
         code = [f"body = {witness.body!a}", f"agent = {query.agent!a}", f"url = {url!a}"]
+        # Some libraries give their sitemaps as a generator.
+        call = f"list({call} or ())" if query.kind == "sitemaps" else call
         code += [f"rules = {calls.parse}", f"print({call})"]
-    comments = [f"{mark} {visible(line)}" for line in (setup, remark, outcomes)]
+    rfc = f" RFC 9309, section {cause.section}: {cause.rfc_says}" if cause.section else ""
+    comments = [f"{mark} {visible(line)}" for line in (setup, cause.sentence + rfc, outcomes)]
     return "\n".join([*comments, calls.imports, "", *code]) + "\n"

@@ -9,7 +9,7 @@ from robotsdiff.core.text import clip, counted
 from robotsdiff.policy.http.fetch import Hop
 from robotsdiff.policy.http.transport import Transport
 from robotsdiff.report.document import Block, Check, Heading, Report, Sheet, Table, Text
-from robotsdiff.robots.origins import ROBOTS_PATH
+from robotsdiff.robots.urls import ROBOTS_PATH
 
 
 def transport_report(transport: Transport) -> Report:

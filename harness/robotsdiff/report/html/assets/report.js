@@ -18,7 +18,7 @@ function readFamily(section) {
       const [column, direction, cause] = mark.split(":");
       return { column, direction, cause };
     }),
-    camps: words(element.dataset.camps),
+    answers: words(element.dataset.answers),
   }));
   return family;
 }
@@ -101,9 +101,9 @@ function readFilters() {
 }
 
 function differ(row, first, second) {
-  const camp = row.camps[second];
-  const others = first ? [row.camps[first]] : row.camps;
-  return camp !== "-" && others.some((other) => other !== "-" && other !== camp);
+  const answer = row.answers[second];
+  const others = first ? [row.answers[first]] : row.answers;
+  return answer !== "-" && others.some((other) => other !== "-" && other !== answer);
 }
 
 function hasMark(row, { parser, versus, direction, cause }) {

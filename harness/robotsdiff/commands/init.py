@@ -1,14 +1,16 @@
+"""`init`."""
+
+from collections.abc import Sequence
 from pathlib import Path
 
-import click
-
-from robotsdiff.cli.accept import accept_and_say
-from robotsdiff.cli.options import parser_option_saying
 from robotsdiff.commands import scaffold
+from robotsdiff.commands.accept import accept
+from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import FILE_NAME, Config, load_config
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import write_file
-from robotsdiff.core.text import visible
+from robotsdiff.core.progress import say
+from robotsdiff.core.status import Status
 from robotsdiff.parsers.specs import gate_specs
 from robotsdiff.report.wording import parser_label
 from robotsdiff.running.runner import Runner
@@ -17,33 +19,7 @@ from robotsdiff.sources.workload import Inputs
 from robotsdiff.stores.baseline import baseline_paths
 
 
-def _say(line: str) -> None:
-    click.echo(visible(line))
-
-
-def _create(path: Path, text: str) -> None:
-    if path.exists() or path.is_symlink():
-        _say(f"{path}: kept as it is")
-    else:
-        write_file(path, text)
-        _say(f"{path}: written")
-
-
-@click.command("init")
-@parser_option_saying("Watch this instead of what the environment has.")
-@click.option(
-    "--python",
-    "chosen",
-    metavar="PATH",
-    help="Your project's environment. [default: .venv, venv, env, or python3 on PATH]",
-)
-@click.option(
-    "--install-from",
-    metavar="URL",
-    help="What the workflow installs robotsdiff from. [default: where this one came from]",
-)
-def command(typed_specs: tuple[str, ...], chosen: str | None, install_from: str | None) -> None:
-    """Write a configuration, a first baseline and a GitHub workflow. Nothing is overwritten."""
+def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | None) -> Status:
     config, environment = load_config(), scaffold.find_environment(chosen)
     is_configured = config.file is not None and config.root.resolve() == Path.cwd().resolve()
     if is_configured and typed_specs:
@@ -59,10 +35,10 @@ def command(typed_specs: tuple[str, ...], chosen: str | None, install_from: str 
         parsers = runner.parsers
     else:
         parsers = scaffold.installed_parsers(environment, config)
-    _say(f"Watching {', '.join(map(parser_label, parsers))}")
+    say(f"Watching {', '.join(map(parser_label, parsers))}")
 
     if is_configured:
-        _say(f"{config.file}: kept as it is")
+        say(f"{config.file}: kept as it is")
     else:
         _create(Path(FILE_NAME), scaffold.configuration([parser.spec for parser in parsers]))
     config = load_config()
@@ -71,16 +47,26 @@ def command(typed_specs: tuple[str, ...], chosen: str | None, install_from: str 
         config.report_path("disagreements.md"),
     ]
     if kept := [str(path) for path in recorded if path.exists()]:
-        _say(f"{', '.join(kept)}: kept, so no baseline was made; `robotsdiff accept` rewrites them")
+        say(f"{', '.join(kept)}: kept, so no baseline was made; `robotsdiff accept` rewrites them")
     else:
-        accept_and_say(config, Inputs(default_sources(config), probes=probe_options(config)))
+        inputs = Inputs(default_sources(config), probes=probe_options(config))
+        accept(Plan("accept", config, inputs))
     _create(config.report_path("latest") / ".gitignore", "*\n")
     requirement = install_from or scaffold.own_requirement()
     _create(scaffold.WORKFLOW, scaffold.workflow(environment, parsers, requirement))
 
-    _say("Commit these files. `robotsdiff check` now fails when an upgrade changes an answer.")
+    say("Commit these files. `robotsdiff check` now fails when an upgrade changes an answer.")
     if not requirement:
-        _say(
+        say(
             "For the workflow, set the repository variable ROBOTSDIFF_REQUIREMENT to "
             "robotsdiff's git URL."
         )
+    return Status.PASS
+
+
+def _create(path: Path, text: str) -> None:
+    if path.exists() or path.is_symlink():
+        say(f"{path}: kept as it is")
+    else:
+        write_file(path, text)
+        say(f"{path}: written")

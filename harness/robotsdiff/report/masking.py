@@ -6,9 +6,9 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from robotsdiff.core.model import Case, Query
-from robotsdiff.results.summary import Summary
 from robotsdiff.robots.lines import read_line
 from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Header
 
 HIDDEN = "‹hidden›"
@@ -42,8 +42,8 @@ class Mask:
 
     hides = False
 
-    def __init__(self, summary: Summary) -> None:
-        self._header = summary.header
+    def __init__(self, run: RunFile) -> None:
+        self._header = run.header
 
     def learn(self, case: Case) -> None:
         """Call before any text of the case, or of a witness made from it, is shown."""
@@ -89,9 +89,9 @@ class Mask:
 class HostMask(Mask):
     hides = True
 
-    def __init__(self, summary: Summary) -> None:
-        super().__init__(summary)
-        header = summary.header
+    def __init__(self, run: RunFile) -> None:
+        super().__init__(run)
+        header = run.header
         # Numbered, because a hash of a host name can be looked up.
         self._numbers: dict[str, int] = {}
         self._rule_hosts: dict[str, set[str]] = {}
@@ -101,7 +101,7 @@ class HostMask(Mask):
             f"@{place}": f"@‹place {number}›"
             for number, place in enumerate(filter(_is_private_place, places), 1)
         }
-        named = (*header.sources, *(skipped.source for skipped in summary.footer.skipped[:1000]))
+        named = (*header.sources, *(skipped.source for skipped in run.footer.skipped[:1000]))
         self._names = _any_of(name for name in named if name not in (BUNDLED, ".", "-"))
 
     def learn(self, case: Case) -> None:

@@ -5,14 +5,21 @@ import os
 import shutil
 import tempfile
 import tomllib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from robotsdiff.core.errors import UnavailableError
+from robotsdiff.core.errors import NotInstalledError, UnavailableError
 from robotsdiff.core.locations import bundled
+from robotsdiff.parsers.install import from_index
 from robotsdiff.parsers.install.cache import announce_install, entry_path, locked
+from robotsdiff.parsers.install.images import local_image
 from robotsdiff.parsers.install.index import unpack_source
-from robotsdiff.parsers.worker.containers import engine_error, local_image
+from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.where import FromIndex, InContainer
+from robotsdiff.parsers.worker.channel import Launcher
+from robotsdiff.parsers.worker.containers import ContainerChannel, connect, engine_error
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -22,6 +29,19 @@ _FIX = (
     "Use google@wheel, or set ROBOTSDIFF_BASE_IMAGE to a Debian image that the engine can get "
     "and ROBOTSDIFF_BUILD_NETWORK to a network that reaches its packages."
 )
+
+
+def install(spec: Spec, where: InContainer) -> Launcher:
+    try:
+        client = connect()
+        image = google_image(client)
+    except UnavailableError as error:
+        if not where.falls_back_to_wheel or isinstance(error, NotInstalledError):
+            raise
+        wheel = from_index.install(spec, FromIndex())
+        return replace(wheel, note=f"uses the wheel, because {error.reason}")
+    start = partial(ContainerChannel, client, image)
+    return Launcher(start, "Remove the image, so that it is built again.", image)
 
 
 def _base_image() -> str:

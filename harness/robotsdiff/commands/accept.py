@@ -1,0 +1,136 @@
+"""`accept`."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from msgspec import structs
+
+from robotsdiff.commands.comparing import scope_of
+from robotsdiff.commands.plan import Plan
+from robotsdiff.core.config import Config
+from robotsdiff.core.errors import CannotEvaluateError
+from robotsdiff.core.files import write_file
+from robotsdiff.core.model import NON_ANSWERS, Case
+from robotsdiff.core.progress import progress_bar, say, warn
+from robotsdiff.core.status import Status
+from robotsdiff.core.text import counted
+from robotsdiff.parsers.specs import Spec, gate_specs
+from robotsdiff.report.views.disagreements import Expected, disagreements_page
+from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.sources.workload import Inputs, refuse_malformed
+from robotsdiff.stores.baseline import (
+    Baseline,
+    BaselineCase,
+    baseline_paths,
+    baseline_text,
+    baselines_of,
+    question,
+    read_baseline,
+)
+from robotsdiff.stores.run_format import Result
+
+
+def accept(plan: Plan) -> Status:
+    """Everything is worked out before the first file is written."""
+    plan, folder = plan.from_project_root(), plan.config.report_path("baseline")
+    specs = gate_specs(plan.typed_specs, plan.config)
+    on_file = {path: read_baseline(path) for path in sorted(folder.glob("*.txt"))}
+    baselines, expected = _todays_answers(plan, specs)
+    texts = {}
+    for path, baseline in zip(baseline_paths(folder, specs), baselines, strict=True):
+        if path in on_file:
+            _keep_the_rest(baseline, on_file[path], scope_of(plan), path)
+        on_file[path], texts[path] = baseline, baseline_text(baseline)
+    by_name = {path.stem: on_file[path] for path in sorted(on_file)}
+    expected = _other_expectations(plan, on_file.values(), expected)
+    texts[plan.config.report_path("disagreements.md")] = disagreements_page(by_name, expected)
+    for line in [_write(path, text) for path, text in texts.items()]:
+        say(line)
+    return Status.PASS
+
+
+def _todays_answers(plan: Plan, specs: Sequence[Spec]) -> tuple[list[Baseline], Expected]:
+    expected: Expected = {}
+    with plan.started(specs) as (workload, runner):
+        refuse_malformed(workload.skipped)
+        for skipped in workload.skipped:
+            warn(f"skipped {skipped.source}: {skipped.reason}")
+
+        def results() -> Iterable[Result]:
+            with progress_bar("Evaluating", len(workload)) as advance:
+                for batch in runner.evaluate(workload.cases()):
+                    expected.update(_expectations((r.case for r in batch), plan.config))
+                    yield from batch
+                    advance(len(batch))
+
+        baselines = baselines_of(runner.parsers, results())
+        for warning in runner.warnings():
+            warn(warning)
+    for baseline in baselines:
+        if {a for case in baseline.cases.values() for a in case.answers.values()} <= NON_ANSWERS:
+            raise CannotEvaluateError(
+                f"{baseline.parser.spec} answered no query, so nothing was accepted. "
+                f"`robotsdiff parsers --test {baseline.parser.spec}` says what is wrong."
+            )
+    return baselines, expected
+
+
+def _expectations(cases: Iterable[Case], config: Config) -> Expected:
+    return {
+        (case.id, question(query)): expectation
+        for case in cases
+        if not case.real
+        for query in case.queries
+        if (expectation := query.expectation(config.settings.score_by))
+    }
+
+
+def _other_expectations(plan: Plan, baselines: Iterable[Baseline], known: Expected) -> Expected:
+    """Those of the cases that a filter left out, so that their rows stay as they are."""
+    sources = {
+        case.source
+        for baseline in baselines
+        for case_id, case in baseline.cases.items()
+        if case.source != case_id
+    }
+    on_disk = [
+        str(path) for source in sorted(sources) if os.path.isfile(path := plan.config.path(source))
+    ]
+    found: Expected = {}
+    for source in (BUNDLED, *on_disk):
+        cases = (item for item in Inputs((source,)).items() if isinstance(item, Case))
+        found |= _expectations(cases, plan.config)
+    return found | known
+
+
+def _keep_the_rest(
+    baseline: Baseline,
+    earlier: Baseline,
+    is_in_scope: Callable[[str, BaselineCase], bool],
+    path: Path,
+) -> None:
+    kept = {
+        case_id: case
+        for case_id, case in earlier.cases.items()
+        if case_id not in baseline.cases and not is_in_scope(case_id, case)
+    }
+    baseline.cases |= kept
+    if kept and earlier.parser.version != baseline.parser.version:
+        # A new version line would claim that the lines left alone were its answers.
+        warn(
+            f"{path} still names {earlier.parser.version}, which gave its other lines. "
+            "Accept them too."
+        )
+        baseline.parser = structs.replace(baseline.parser, version=earlier.parser.version)
+
+
+def _write(path: Path, text: str) -> str:
+    """Says how much of the file changed."""
+    before = Counter(path.read_text("utf-8", "replace").splitlines() if path.exists() else ())
+    after = Counter(text.splitlines())
+    write_file(path, text)
+    changed = max((after - before).total(), (before - after).total())
+    lines = counted(text.count("\n"), "line")
+    return f"{path}: {changed:,} of {lines} changed" if changed else f"{path}: unchanged"

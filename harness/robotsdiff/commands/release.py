@@ -1,0 +1,57 @@
+"""`matrix` and `transport`: a site's own robots.txt, before and after it is released."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from robotsdiff.commands.output import Output
+from robotsdiff.commands.recorder import record_answers
+from robotsdiff.core.config import Config
+from robotsdiff.core.status import Status
+from robotsdiff.policy.http.fetch import Fetcher
+from robotsdiff.policy.http.transport import HOLD, judge_transport
+from robotsdiff.policy.release.decision import authority, gate_release, load_matrix, read_artifact
+from robotsdiff.policy.settings import FetchOptions, gating_specs
+from robotsdiff.report.views.release import card_texts, release_report
+from robotsdiff.report.views.transport import transport_report
+from robotsdiff.robots.origins import robots_origin
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.output_folder import CARD, CARD_DATA, OutputFolder
+
+
+def matrix(
+    config: Config,
+    output: Output,
+    folder: OutputFolder,
+    keeps_run: bool,
+    fetching: FetchOptions,
+    robots: Path,
+    matrix_file: Path,
+    typed_specs: Sequence[str],
+    live: str | None,
+    origin: str | None,
+    owner: str | None,
+    whole_agent: bool,
+) -> Status:
+    folder.withdraw(CARD, CARD_DATA)
+    candidate = read_artifact(robots)
+    rows = load_matrix(matrix_file, authority(origin, live), whole_agent)
+    fetcher = None if live is None else Fetcher(fetching)
+    with Runner(config) as runner:
+        runner.start(gating_specs(typed_specs, config))
+        served = judge_transport(fetcher.fetch(rows.origin)) if fetcher else None
+        release = gate_release(runner, candidate, rows, served)
+        if keeps_run:
+            results = [tested.result for tested in release.tested]
+            record_answers(folder, "matrix", [candidate.name, rows.file.name], runner, results)
+    for name, text in zip((CARD, CARD_DATA), card_texts(release, owner), strict=True):
+        folder.write(name, text)
+    output.print(release_report(release, owner))
+    output.point_to("Release card", folder.path / CARD)
+    return Status.of(findings=release.decision == HOLD)
+
+
+def transport(output: Output, fetching: FetchOptions, url: str) -> Status:
+    origin = robots_origin(url, "URL")
+    served = judge_transport(Fetcher(fetching).fetch(origin))
+    output.print(transport_report(served))
+    return Status.of(findings=served.problems)

@@ -1,0 +1,102 @@
+"""What every view of a run file has. A subclass adds what its command is about."""
+
+from collections.abc import Iterator
+
+from robotsdiff.core.model import ParserInfo
+from robotsdiff.core.text import counted
+from robotsdiff.report import notices
+from robotsdiff.report.document import Block, Check, Heading, Report, Table, Text, literal
+from robotsdiff.report.masking import Mask
+from robotsdiff.report.views.run_data import run_data, run_sheets
+from robotsdiff.report.wording import answer_cell, missing_line, parser_label, short_query
+from robotsdiff.results.gate import judge
+from robotsdiff.results.summary import Summary
+from robotsdiff.results.tables import Effect, Tally, cause_table, effect_table, typed_rows
+from robotsdiff.stores.run_file import RunFile
+
+_OWN_ROWS_SHOWN = 10
+
+
+class View:
+    """One run, in words. The text formats show its blocks, and the page takes its sentences."""
+
+    # The tables that JSON carries.
+    json_tables: tuple[str, ...] = ()
+    # What a row is listed for, and what the user's own queries did to be listed.
+    noun = "disagreement"
+    own_verb = "split the parsers"
+
+    def __init__(self, run: RunFile) -> None:
+        self.summary = Summary(run)
+        self.header, self.footer, self.mask = run.header, run.footer, Mask(run)
+        self.verdict = judge(self.summary)
+        self.tallies = typed_rows(cause_table(self.summary), Tally)
+        self.effects = typed_rows(effect_table(self.summary), Effect)
+        self.unit = "file" if self.summary.real_files else "case"
+
+    def report(self, show_all: bool = False) -> Report:
+        return Report(
+            blocks=lambda: self.blocks(show_all),
+            data=lambda: run_data(self.summary, self.verdict, self.json_tables),
+            sheets=run_sheets(self.summary),
+            checks=self.checks,
+        )
+
+    def headline(self) -> str:
+        """The finding in one sentence."""
+        parsers, extent = self.header.parsers, notices.extent(self.summary)
+        if len(parsers) == 1:
+            return f"{parser_label(parsers[0])} was asked {extent}."
+        split = f"{self.summary.split_queries:,}" if self.summary.split_queries else "none"
+        return f"{len(parsers)} parsers disagree on {split} of {extent}."
+
+    def blocks(self, show_all: bool) -> Iterator[Block]:
+        raise NotImplementedError
+
+    def checks(self) -> Iterator[Check]:
+        """For JUnit. Only a comparison has any."""
+        return iter(())
+
+    def pair_label(self, pair: int) -> str:
+        old, new = (self.header.parsers[column] for column in self.header.pairs[pair])
+        if old.name != new.name:
+            return f"{parser_label(old)} → {parser_label(new)}"
+        if old.version != new.version:
+            return f"{new.name} {old.version} → {new.version}"
+        return self._same_version_label(old, new)
+
+    def _same_version_label(self, old: ParserInfo, new: ParserInfo) -> str:
+        return f"{old.spec} → {new.spec}"
+
+    def alarms(self) -> Iterator[str]:
+        """What could make the rest mislead."""
+        yield from self._gaps()
+        yield from (f"WARNING: {warning}" for warning in self.footer.warnings)
+
+    def _gaps(self) -> Iterator[str]:
+        return map(missing_line, self.header.missing)
+
+    def _alarm_blocks(self) -> Iterator[Block]:
+        return (Text(line, "bad", strong=True) for line in self.alarms())
+
+    def _own_blocks(self, show_all: bool) -> Iterator[Block]:
+        summary, kept = self.summary, self.summary.examples.own_rows
+        if not summary.own_queries or len(self.header.parsers) < 2:
+            return
+        asked = counted(summary.own_queries, "query", "queries")
+        yield Heading(f"Your agents and URLs: {summary.own_differing:,} of {asked} {self.own_verb}")
+        rows = [
+            [literal(source), literal(short_query(query)), *map(answer_cell, answers)]
+            for source, query, answers in (kept if show_all else kept[:_OWN_ROWS_SHOWN])
+        ]
+        if rows:
+            yield Table(["file", "query", *self.header.specs], rows)
+        if len(rows) >= _OWN_ROWS_SHOWN:
+            yield Text(f"These are the first {len(rows)}; --format csv has every row.", "dim")
+
+    def _note_blocks(self) -> Iterator[Block]:
+        found = [Text(line, "warn") for line in notices.skipped_lines(self.summary, self.mask)]
+        found += [Text(line, "dim") for line in notices.note_lines(self.summary, self.mask)]
+        if found:
+            yield Heading("Notes")
+            yield from found

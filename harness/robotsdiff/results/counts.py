@@ -1,0 +1,102 @@
+"""A run's two count frames, made in one pass. Every table is a group-by of these.
+
+A file counts once for each copy of it, and every number adds up over any choice of rows.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from robotsdiff.core.model import CODE_OF, WORD_OF, Cause
+from robotsdiff.stores.run_format import NO_CAUSE, Header, Result, Way
+
+# The family of queries that have neither a case's nor a cause's.
+REAL_FILES = "real files"
+_ROWS_HELD = 20_000
+
+
+class _Counts:
+    """Rows are summed by key as they come, so that a run's size costs no memory."""
+
+    def __init__(self, keys: Sequence[str], numbers: Sequence[str]) -> None:
+        self._keys, self._numbers = list(keys), list(numbers)
+        self._rows: list[tuple[object, ...]] = []
+        self._summed: list[pd.DataFrame] = []
+
+    def _add(self, *row: object) -> None:
+        self._rows.append(row)
+        if len(self._rows) >= _ROWS_HELD:
+            self._summed, self._rows = [self.frame()], []
+
+    def frame(self) -> pd.DataFrame:
+        rows = pd.DataFrame(self._rows, columns=[*self._keys, *self._numbers], dtype=object)
+        rows = pd.concat([*self._summed, rows.astype(dict.fromkeys(self._numbers, int))])
+        return rows.groupby(self._keys, sort=False, as_index=False)[self._numbers].sum()
+
+
+class PatternCounts(_Counts):
+    """Queries by their pattern of answers, with a column for each parser's position.
+
+    `expected` is empty where nothing is. Values are numbered, not spelt out.
+    """
+
+    def __init__(self, header: Header) -> None:
+        self.columns = [str(position) for position in range(len(header.parsers))]
+        super().__init__(["family", "own", "expected", *self.columns], ["queries"])
+        self._score_by = header.score_by
+
+    def add(self, result: Result) -> None:
+        case, copies = result.case, len(result.case.sources)
+        family, owns = case.family or REAL_FILES, [query.own for query in case.queries]
+        by_codes = list(zip(owns, *(answers.codes for answers in result.answers), strict=True))
+        special = {position for answers in result.answers for position in answers.values}
+        special.update(n for n, query in enumerate(case.queries) if query.expectations)
+        for position in sorted(special, reverse=True):
+            del by_codes[position]
+            words = [case.queries[position].expected(self._score_by) or "", *result.words(position)]
+            numbered = (w if not w or w in CODE_OF else f"value {words.index(w)}" for w in words)
+            self._add(family, owns[position], *numbered, copies)
+        for (own, *codes), count in Counter(by_codes).items():
+            self._add(family, own, "", *(WORD_OF[code] for code in codes), count * copies)
+
+
+class EffectCounts(_Counts):
+    """Differences by cause, pair, direction and the case's family.
+
+    `cause_files` counts a file once for a cause and pair, and `split` a query once for a cause's
+    family. `toward` and `away` are moves against the expectation, or else the RFC reference.
+    """
+
+    def __init__(self, header: Header, causes: Mapping[str, Cause]) -> None:
+        numbers = ["queries", "files", "cause_files", "split", "own", "toward", "away"]
+        super().__init__(["cause", "pair", "change", "case_family"], numbers)
+        self._header, self._causes = header, causes
+
+    def add(self, result: Result, ways: Mapping[Way, list[int]]) -> None:
+        case, copies = result.case, len(result.case.sources)
+        in_file: set[tuple[str, int]] = set()
+        split: dict[str | None, set[int]] = defaultdict(set)
+        for (cause, pair, change), positions in ways.items():
+            counted_already = split[self._causes.get(cause, NO_CAUSE).family]
+            numbers = (
+                len(positions),
+                1,
+                (cause, pair) not in in_file,
+                len(set(positions) - counted_already),
+                sum(case.queries[position].own for position in positions),
+                *self._moves(result, pair, positions),
+            )
+            self._add(
+                cause, pair, change, case.family or REAL_FILES, *(n * copies for n in numbers)
+            )
+            in_file.add((cause, pair))
+            counted_already.update(positions)
+
+    def _moves(self, result: Result, pair: int, positions: list[int]) -> tuple[int, int]:
+        if not self._header.is_comparison:
+            return 0, 0
+        old, new = (result.answers[column] for column in self._header.pairs[pair])
+        queries, score_by = result.case.queries, self._header.score_by
+        right = {n: queries[n].expected(score_by) or result.judged.get(n) for n in positions}
+        return sum(new[n] == right[n] for n in right), sum(old[n] == right[n] for n in right)

@@ -1,0 +1,44 @@
+"""Splitting and encoding URLs. Not with urlsplit, which refuses some that parsers must judge."""
+
+import re
+from urllib.parse import quote_from_bytes
+
+ROBOTS_PATH = "/robots.txt"
+# How a rule starts that is a full URL instead of a path.
+ORIGIN = re.compile(rb"https?://[^/]*", re.IGNORECASE)
+_SCHEME_AND_HOST = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?")
+_PATH = re.compile(rb"(?:[^:/?#]+:)?(?://[^/?#]*)?([^#]*)", re.DOTALL)
+
+# What to percent-encode: as a crawler does, to make a URL valid, and to make a rule a valid path.
+NOT_SENT = rb"[^!-~]+"
+NOT_IN_A_URL = rb"[^A-Za-z0-9/:?#@!$&'()*+,;=._~%-]+"
+NOT_IN_A_PATH = rb"[^A-Za-z0-9/:?@!$&'()*+,;=._~%-]+|%(?![0-9A-Fa-f]{2})"
+
+
+def origin_of(url: str) -> str:
+    """The scheme and host as written. Empty for anything but a full URL."""
+    match = _SCHEME_AND_HOST.match(url)
+    return match[0] if match else ""
+
+
+def path_of(url: str) -> bytes:
+    """The path and query, which is what rules are matched against."""
+    match = _PATH.match(url.encode())
+    path = match[1] if match else b""
+    return path if path.startswith(b"/") else b"/" + path
+
+
+def without_origin(pattern: bytes) -> bytes:
+    origin = ORIGIN.match(pattern)
+    return pattern[origin.end() :] if origin else pattern
+
+
+def encode(characters: bytes, text: bytes) -> bytes:
+    """Percent-encode whatever the regular expression `characters` matches."""
+    return re.sub(characters, lambda raw: quote_from_bytes(raw[0], "").encode(), text)
+
+
+def encode_url(characters: bytes, url: str) -> str:
+    """As `encode`, leaving the scheme and host alone."""
+    origin = origin_of(url)
+    return origin + encode(characters, url.removeprefix(origin).encode()).decode()

@@ -1,0 +1,59 @@
+"""Whether a parser answers as an adapter should."""
+
+from collections.abc import Iterator
+
+from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, FAULTS, Outcome, ParserInfo, Query
+from robotsdiff.core.questions import VALUE_KINDS, takes_agent
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.runner import Runner
+
+_CLOSED = Query(DEFAULT_AGENT, f"{DEFAULT_ORIGIN}/private/page")
+_OPEN = Query(DEFAULT_AGENT, f"{DEFAULT_ORIGIN}/public/page")
+_VALUES = [Query(DEFAULT_AGENT * takes_agent(kind), kind=kind) for kind in VALUE_KINDS]
+_BODY = b"User-agent: *\nDisallow: /private/\n"
+_OTHER_BODY = b"User-agent: *\nDisallow: /public/\n"
+_WITH_VALUES = _BODY + b"Crawl-delay: 2\nSitemap: https://example.com/sitemap.xml\n"
+_NOT_UTF8 = b"# caf\xe9\n" + _BODY
+
+
+def adapter_problems(runner: Runner, parser: ParserInfo) -> Iterator[str]:
+    """Questions that every robots.txt parser answers alike, so a wrong answer is the adapter's."""
+    requests = [
+        Request(_BODY, [_CLOSED, _OPEN]),
+        Request(_OTHER_BODY, [_CLOSED, _OPEN]),
+        Request(_NOT_UTF8, [_OPEN]),
+        Request(_WITH_VALUES, _VALUES),
+    ]
+    plain, other, not_utf8, values = runner.ask({parser.spec: requests})[parser.spec]
+    if plain.details:
+        position, detail = min(plain.details.items())
+        yield f"{plain[position]} on a two-line file: {detail}"
+        return
+    if plain.words() == ["allow", "disallow"]:
+        yield (
+            "its verdicts are the wrong way round: true or `allow` means that the URL may "
+            "be fetched"
+        )
+    elif plain.words() == ["allow", "allow"]:
+        yield (
+            "it allows /private/page under `Disallow: /private/`: check the order of agent "
+            "and URL, and that the body is decoded"
+        )
+    elif plain.words() != ["disallow", "allow"]:
+        yield (
+            f"under `Disallow: /private/` it gives {plain[0]} for /private/page and "
+            f"{plain[1]} for /public/page"
+        )
+    elif other.words() != ["allow", "disallow"]:
+        yield "it answers a second body wrongly: forget the earlier rules when a new body comes"
+    if not_utf8[0] in FAULTS:
+        yield f"{not_utf8[0]} on a body that is not UTF-8: {not_utf8.details.get(0, '')}"
+    for position, query in enumerate(_VALUES):
+        if values[position] in FAULTS:
+            detail = values.details.get(position, "")
+            yield (
+                f"{values[position]} on a question about {query.kind} (answer `unsupported` "
+                f"if there is none): {detail}"
+            )
+        elif query.kind in parser.capabilities and values[position] == Outcome.UNSUPPORTED:
+            yield f"its handshake lists {query.kind}, but it answers `unsupported`"
