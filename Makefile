@@ -15,6 +15,7 @@ lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+	$(BIN)/lint-imports --no-cache
 
 check: install
 	@$(BIN)/robotsdiff check $(ARGS)

@@ -4,9 +4,13 @@ import signal
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from support import Cli, lacking
+from robotsdiff.cli import robotsdiff
+from robotsdiff.core.errors import RobotsdiffError
+from support import Cli, Ran, lacking
+from support.policy import Site
 
 settings.register_profile(
     "seeded",
@@ -73,3 +77,28 @@ def other_python():
         return python if python.exists() else lacking(f"ROBOTSDIFF_TEST_PYTHONS has no {version}")
 
     return find
+
+
+@pytest.fixture
+def site():
+    with Site() as served:
+        yield served
+
+
+@pytest.fixture
+def run(cli, monkeypatch):
+    """Like `cli` and in the same folder, without the cost of starting Python."""
+    monkeypatch.chdir(cli.folder)
+    monkeypatch.setenv("DOCKER_HOST", cli.environment["DOCKER_HOST"])
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(robotsdiff, list(map(str, arguments)), standalone_mode=False)
+        error = result.exception
+        if error and not isinstance(error, RobotsdiffError):
+            raise error
+        found = error.exit_code if error else result.return_value or 0
+        ran = Ran(found, result.stdout, result.stderr + str(error or ""))
+        assert ran.code == code, f"exit {ran.code}\n{ran.out}\n{ran.err}"
+        return ran
+
+    return run

@@ -35,6 +35,8 @@ StandIns = Callable[[int], Sequence[tuple[str, str]]]
 
 
 class Attribution:
+    """Finds causes batch by batch, and keeps specimens of each for the witnesses."""
+
     def __init__(self, runner: Runner, header: Header, stand_ins: StandIns | None = None) -> None:
         self._runner = runner
         self._header = header

@@ -28,6 +28,8 @@ def plain_cause(disagreement: Disagreement) -> str | None:
 
 
 class Diagnoser:
+    """Remembers the cause of each shape of rules, so that it is tried only once."""
+
     def __init__(self) -> None:
         # The cause found for rules of one shape, or None if they did not show the split alone.
         self._by_shape: dict[object, str | None] = {}

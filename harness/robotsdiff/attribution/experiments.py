@@ -25,6 +25,8 @@ class Pair(NamedTuple):
 
 
 class Trial(NamedTuple):
+    """A body and its queries, to put to both parsers of a pair."""
+
     pair: Pair
     body: bytes
     queries: Sequence[Query]
@@ -42,6 +44,7 @@ def try_query(pair: Pair, body: bytes, query: Query) -> Experiment[Split]:
 
 
 def together(experiments: Sequence[Experiment[Finding]]) -> Experiment[list[Finding]]:
+    """One experiment that runs these side by side, sharing each round trip."""
     findings: dict[int, Finding] = {}
     replies: dict[int, list[list[Split]] | None] = dict.fromkeys(range(len(experiments)))
     while True:
@@ -59,6 +62,7 @@ def together(experiments: Sequence[Experiment[Finding]]) -> Experiment[list[Find
 
 
 def conduct(runner: Runner, experiment: Experiment[Finding]) -> Finding:
+    """Run an experiment to its end on the runner's parsers."""
     try:
         trials = next(experiment)
         while True:

@@ -34,6 +34,8 @@ _STEPS_OF_SPELLING = _STEP_CAUSES.index("record-between-agents")
 
 
 class Disagreement(NamedTuple):
+    """A query, and the two answers that it got."""
+
     query: Query
     split: Split
 

@@ -19,6 +19,7 @@ def rules_of(lines: Sequence[Line]) -> list[Rule]:
 
 
 def plain_body(rules: Sequence[Rule], agent: str = "*") -> bytes:
+    """A file of these rules in one group, with nothing else to trip on."""
     lines = [b"%b: %b\n" % (key.capitalize().encode(), pattern) for key, pattern in rules]
     return b"User-agent: %b\n%b" % (agent.encode(), b"".join(lines))
 

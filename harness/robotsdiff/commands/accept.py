@@ -1,4 +1,4 @@
-"""`accept`."""
+"""`accept`: today's answers become the baselines."""
 
 import os
 from collections import Counter

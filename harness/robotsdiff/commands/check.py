@@ -1,4 +1,4 @@
-"""`check`."""
+"""`check`: today's answers against the baselines."""
 
 from msgspec import structs
 

@@ -1,4 +1,4 @@
-"""`history`."""
+"""`history`: each release of a parser against the one before."""
 
 import re
 

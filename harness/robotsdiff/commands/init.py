@@ -1,4 +1,4 @@
-"""`init`."""
+"""`init`: a configuration, a first baseline and a workflow."""
 
 from collections.abc import Sequence
 from pathlib import Path

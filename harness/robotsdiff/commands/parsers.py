@@ -1,4 +1,4 @@
-"""`parsers`."""
+"""`parsers`: whether each starts, and answers as an adapter should."""
 
 from collections.abc import Sequence
 

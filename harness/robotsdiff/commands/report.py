@@ -43,6 +43,7 @@ def finish(run: RunFile, folder: OutputFolder, output: Output) -> Status:
 
 
 def print_view(view: View, output: Output) -> None:
+    """Print a run, with its warnings on stderr where the format has no place for them."""
     output.print(view.report(output.show_all))
     if output.format_name not in ("table", "markdown"):
         # A program's reader still has to hear of these.

@@ -1,4 +1,4 @@
-"""`run`."""
+"""`run`: every query to every parser, in one go or in shards."""
 
 from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan

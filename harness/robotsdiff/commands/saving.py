@@ -31,6 +31,7 @@ def witness_case(witness: Witness, expected: str | None = None) -> Case:
 
 
 def save(cases: Sequence[Case], path: Path) -> None:
+    """Add the cases to a corpus file, and say which were new."""
     added = append_cases(path, cases)
     if added:
         tell(f"Saved {some_of(case.id for case in added)} to {path}.")

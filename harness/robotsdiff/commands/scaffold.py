@@ -46,6 +46,7 @@ def installed_parsers(environment: str, config: Config) -> list[ParserInfo]:
 
 
 def configuration(specs: list[str]) -> str:
+    """The text of a first robotsdiff.toml."""
     return (
         f"format = {FORMAT}\n\n"
         "# What `check` and `accept` hold against the baseline: whatever is installed there.\n"
@@ -92,6 +93,7 @@ def _install_commands(environment: str) -> list[str]:
 
 
 def workflow(environment: str, parsers: list[ParserInfo], requirement: str | None) -> str:
+    """The text of the GitHub workflow."""
     versions = (re.fullmatch(r"CPython ((3\.\d+)\.\d+)", parser.runtime) for parser in parsers)
     found = next(filter(None, versions), None)
     # urllib changes between patch releases, so there the whole version is pinned.

@@ -18,6 +18,8 @@ FILE_NAME = "robotsdiff.toml"
 
 
 class UserParser(Struct, frozen=True):
+    """A [parsers.NAME] table."""
+
     callable: str | None = None
     python: str | None = None
     body: Literal["text", "bytes"] = "text"
@@ -27,6 +29,8 @@ class UserParser(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
+    """The configuration's keys, as written."""
+
     format: Any = FORMAT
     default_parsers: list[str] = []
     gate_parsers: list[str] = []
@@ -42,6 +46,8 @@ class Settings(Struct, frozen=True):
 
 
 class Config(Struct, frozen=True):
+    """The settings, with the file and folder that they came from."""
+
     # Paths in the configuration are relative to this folder.
     root: Path
     settings: Settings = Settings()

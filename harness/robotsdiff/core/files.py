@@ -82,6 +82,7 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
 
 
 def check_format(found: object, supported: int, name: str) -> None:
+    """Refuse a stored format's version if it is not one that we read."""
     if type(found) is not int or found < 1:
         raise InputError(f"{name}: `format` must be a whole number. Write `format = {supported}`.")
     if found > supported:
@@ -113,5 +114,6 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    """Write the file whole or not at all."""
     with atomic_write(path) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)

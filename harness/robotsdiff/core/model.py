@@ -36,6 +36,8 @@ ScoreBy = Literal["rfc9309", "google"]
 
 
 class Outcome(StrEnum):
+    """What a parser made of a query, unless it gave a value."""
+
     ALLOW = "allow"
     DISALLOW = "disallow"
     ERROR = "error"
@@ -76,6 +78,8 @@ class Expectation(Struct, frozen=True, omit_defaults=True):
 
 
 class Query(Struct, frozen=True, omit_defaults=True, gc=False):
+    """An agent and a URL, or a question about a value."""
+
     agent: str = ""
     url: str = ""
     kind: str = ACCESS
@@ -103,6 +107,8 @@ class Query(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Case(Struct, frozen=True, omit_defaults=True):
+    """One robots.txt body with its queries."""
+
     id: str
     source: str
     body: bytes
@@ -179,6 +185,8 @@ class ParserInfo(Struct, frozen=True):
 
 
 class MissingParser(Struct, frozen=True):
+    """A parser that could not be installed or started."""
+
     spec: str
     reason: str
     fix: str

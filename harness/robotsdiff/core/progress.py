@@ -16,6 +16,7 @@ def say(line: str) -> None:
 
 
 def tell(message: str) -> None:
+    """A message on stderr."""
     sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
     sys.stderr.flush()
 

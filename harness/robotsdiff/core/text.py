@@ -43,20 +43,24 @@ def unescape_bytes(text: str) -> bytes:
 
 
 def clip(text: str, width: int) -> str:
+    """The text, cut to this width with an ellipsis."""
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """As in `1 file` and `1,200 files`."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def some_of(items: Iterable[str], shown: int = 3) -> str:
+    """As in `a, b, c and 4 more`."""
     listed = list(items)
     more = f" and {len(listed) - shown:,} more" if len(listed) > shown else ""
     return ", ".join(listed[:shown]) + more
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that names the nearest choice, or else all of them."""
     listed = list(choices)
     close = difflib.get_close_matches(word[:100], listed, n=1)
     return f"Did you mean `{close[0]}`?" if close else f"Use one of: {', '.join(listed)}."

@@ -9,6 +9,8 @@ from robotsdiff.core.locations import bundled
 
 
 class KnownParser(Struct, frozen=True):
+    """A built-in parser: its package, and what that needs to install."""
+
     name: str
     # None where there is nothing to install.
     package: str | None = None

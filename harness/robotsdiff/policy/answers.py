@@ -12,6 +12,8 @@ from robotsdiff.stores.run_format import Result
 
 @dataclass(frozen=True)
 class Answer:
+    """One parser's outcome, with its deciding line or the detail of its fault."""
+
     outcome: str
     # 0 where no rule decides, and None where that is not known.
     line: int | None = None
@@ -47,4 +49,5 @@ class Answered:
 
 
 def are_split(answers: Mapping[str, Answer]) -> bool:
+    """Whether one parser allows and another disallows."""
     return {answer.outcome for answer in answers.values()} >= VERDICTS

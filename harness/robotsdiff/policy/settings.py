@@ -41,6 +41,7 @@ def store_folder(registry: Path, chosen: Path | None) -> Path:
 
 
 def audit_kinds(given: Iterable[str]) -> tuple[str, ...]:
+    """The kinds of finding that --fail-on names."""
     words = [word.strip().lower() for listed in given for word in listed.split(",")]
     for word in words:
         if word not in (*AUDIT_KINDS, "any"):

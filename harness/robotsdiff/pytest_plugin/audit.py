@@ -24,6 +24,8 @@ from robotsdiff.stores.snapshots import Store
 
 @dataclass(frozen=True)
 class OriginAudit:
+    """What one test is to audit."""
+
     # Of one origin.
     registry: Registry
     store: Store
@@ -51,6 +53,8 @@ class Runners(ExitStack):
 
 
 class RobotsOrigin:
+    """The value of the robots_origin fixture."""
+
     def __init__(self, planned: OriginAudit, runners: Runners) -> None:
         (self.origin,) = planned.registry.scopes
         self._planned, self._runners = planned, runners

@@ -43,6 +43,8 @@ class Parsers(ExitStack):
 
 
 class RobotsCase:
+    """The value of the robots_case fixture."""
+
     def __init__(self, case: Case, score_by: ScoreBy, parsers: Parsers) -> None:
         self.id = case.id
         self.family = case.family

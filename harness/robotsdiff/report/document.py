@@ -43,6 +43,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Code:
+    """Lines that keep their layout."""
+
     lines: Sequence[str]
 
 
@@ -61,6 +63,8 @@ class Check:
 
 @dataclass(frozen=True)
 class Sheet:
+    """A table for CSV."""
+
     columns: Sequence[str]
     rows: Iterable[Sequence[object]]
 

@@ -34,6 +34,7 @@ _COMMON_WORDS = {"http", "https", "robots", "html", "example", "user", "agent", 
 
 
 def is_bundled(header: Header, source: str) -> bool:
+    """Whether the source is our own corpus, which names nobody."""
     return BUNDLED in header.sources and _BUNDLED_SOURCE.fullmatch(source) is not None
 
 
@@ -87,6 +88,8 @@ class Mask:
 
 
 class HostMask(Mask):
+    """Hides host and file names."""
+
     hides = True
 
     def __init__(self, run: RunFile) -> None:

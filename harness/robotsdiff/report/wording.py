@@ -41,6 +41,7 @@ def parser_label(parser: ParserInfo) -> str:
 
 
 def short_query(query: Query) -> str:
+    """Without the example origin and agent, which say nothing."""
     is_path = query.url.startswith(f"{DEFAULT_ORIGIN}/")
     subject = clip(query.subject.removeprefix(DEFAULT_ORIGIN * is_path), 70)
     return (

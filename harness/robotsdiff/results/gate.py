@@ -22,6 +22,7 @@ class Verdict(NamedTuple):
 
 
 def judge(summary: Summary) -> Verdict:
+    """What was not evaluated outranks a finding, and what was not read does not."""
     footer, is_gate = summary.footer, summary.header.is_gate
     occurred = {*summary.effects["change"], *(edit.edit for edit in footer.edits)}
     findings = [kind for kind in footer.fail_on if kind in occurred]

@@ -10,6 +10,7 @@ _MINOR_CAUSES = ("encoded-unreserved", "escape-case", "robots-txt-itself", "site
 
 
 def causes_at(result: Result, position: int) -> list[str]:
+    """The causes of one query's disagreements, over all pairs."""
     return list(
         dict.fromkeys(named[position] for named in result.causes.values() if position in named)
     )

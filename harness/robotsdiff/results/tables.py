@@ -54,6 +54,7 @@ class Effect(NamedTuple):
 
 
 def typed_rows(table: pd.DataFrame, row: type[_Row]) -> list[_Row]:
+    """The table's rows, with the columns that `row` has fields for."""
     return [row._make(values) for values in table[list(row._fields)].to_numpy(object).tolist()]
 
 

@@ -15,6 +15,7 @@ _BROWSERS = ("mozilla", "msie", "opera", "konqueror")
 
 
 def is_star(agent: str) -> bool:
+    """Whether a User-agent line is for every crawler."""
     return agent.split()[:1] == ["*"]
 
 

@@ -15,70 +15,23 @@ _SECONDS_PER_QUERY = 1.0
 _LARGEST_SEED_BODY = 400
 
 _AGENTS = (
-    b"*",
-    b"*",
-    b"*",
-    b"examplebot",
-    b"ExampleBot",
-    b"otherbot",
-    b"example",
-    b"examplebot-news",
-    b"examplebot/2.1",
-    b"bot7",
-    b"*bot",
-    b"a, examplebot",
-    b"",
-)
+    b"*|*|*|examplebot|ExampleBot|otherbot|example|examplebot-news|examplebot/2.1|bot7|*bot|"
+    b"a, examplebot|"
+).split(b"|")
 _WORDS = (b"a", b"b", b"ab", b"A", b"/", b"/", b"*", b".html", b"index.html", b"robots.txt")
 _MARKS = (
     *(bytes([byte]) for byte in b"*$?=&;:@+,.~!'()[]|\\^{ %-_"),
-    *(
-        b"%2F",
-        b"%2f",
-        b"%3D",
-        b"%3F",
-        b"%2A",
-        b"%24",
-        b"%25",
-        b"%20",
-        b"%61",
-        b"%7E",
-        b"%00",
-        b"%E9",
-    ),
-    *(b"//", b"/./", b"/../", b"**", b"?a=b", "é".encode(), b"%C3%A9", "İ".encode(), b"\xe9"),
+    *(b"%2F", b"%2f", b"%3D", b"%3F", b"%2A", b"%24", b"%25", b"%20", b"%61", b"%7E", b"%00"),
+    *(b"%E9", b"//", b"/./", b"/../", b"**", b"?a=b", b"\xc3\xa9", b"%C3%A9", b"\xc4\xb0", b"\xe9"),
 )
 _OTHER_LINES = (
-    *(b"", b" ", b"# note", b"<html>", b"Host: example.com", b"Noindex: /a", b"Clean-param: a /b"),
-    *(
-        b"Sitemap: https://example.com/s.xml",
-        b"Sitemap: /s.xml",
-        b"Sitemap:",
-        b"Visit-time: 0100-0200",
-    ),
-    *(
-        b"Crawl-delay: 2",
-        b"Crawl-delay: 0.5",
-        b"Crawl-delay: -1",
-        b"Crawl-delay: x",
-        b"Crawl-delay:",
-    ),
-    *(b"Request-rate: 1/5", b"Request-rate: 1/0", b"Request-rate: x", b":", b"Disallow", b"Allow:"),
-)
-_NOISE = (
-    b" ",
-    b"\t",
-    b"#",
-    b":",
-    b"\r",
-    b"\0",
-    b"\x0b",
-    b"\x0c",
-    b"\xff",
-    b"\xef\xbb\xbf",
-    "\xa0".encode(),
-    "\u2028".encode(),
-    "\x85".encode(),
+    b"| |# note|<html>|Host: example.com|Noindex: /a|Clean-param: a /b|"
+    b"Sitemap: https://example.com/s.xml|Sitemap: /s.xml|Sitemap:|Visit-time: 0100-0200|"
+    b"Crawl-delay: 2|Crawl-delay: 0.5|Crawl-delay: -1|Crawl-delay: x|Crawl-delay:|"
+    b"Request-rate: 1/5|Request-rate: 1/0|Request-rate: x|:|Disallow|Allow:"
+).split(b"|")
+_NOISE = (b" |\t|#|:|\r|\x00|\x0b|\x0c|\xff|\xef\xbb\xbf|\xc2\xa0|\xe2\x80\xa8|\xc2\x85").split(
+    b"|"
 )
 
 

@@ -29,6 +29,8 @@ _NOT_ASCII = bytes([*range(0x21), *range(0x7F, 0x100)])
 
 
 class Line(Struct, frozen=True, gc=False):
+    """One line, and the record that a lenient parser would take it for."""
+
     # With its line end.
     raw: bytes
     key: Key
@@ -86,6 +88,8 @@ def from_utf16(body: bytes) -> bytes:
 
 
 class Reading:
+    """A body as lines and groups."""
+
     def __init__(self, body: bytes, lines: Sequence[Line] | None = None) -> None:
         self.body = body
         self.lines = lines or [read_line(raw) for raw in body.splitlines(keepends=True)]

@@ -32,6 +32,7 @@ def split_url(url: str) -> tuple[str, str] | None:
 
 
 def checked_split(url: str, place: str) -> tuple[str, str]:
+    """As `split_url`, with an error that names the place."""
     if parts := split_url(url):
         return parts
     shown = clip(re.sub(r"//[^/]*@", "//…@", url), 70)
@@ -42,6 +43,7 @@ def checked_split(url: str, place: str) -> tuple[str, str]:
 
 
 def checked_origin(url: str, place: str) -> str:
+    """The origin of a URL that must have no path."""
     origin, rest = checked_split(url, place)
     if rest not in ("", "/", ROBOTS_PATH):
         raise InputError(f"{place}: `{clip(url, 70)}` has a path. An origin is just {origin}.")

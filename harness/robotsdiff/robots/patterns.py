@@ -27,6 +27,7 @@ def match_end(pattern: bytes, path: bytes) -> int | None:
 
 
 def matches(pattern: bytes, path: bytes) -> bool:
+    """Whether a rule's pattern, with `*` and `$`, matches the path."""
     return match_end(pattern, path) is not None
 
 

@@ -20,6 +20,8 @@ _RULES_TRIED_FOR_OVERLAP = 6
 
 
 class ProbeOptions(Struct, frozen=True):
+    """The user's own agents and URLs, and the cap on made-up ones."""
+
     agents: tuple[str, ...] = ()
     urls: tuple[str, ...] = ()
     # The user's own agents times their own URLs are asked whatever the cap.

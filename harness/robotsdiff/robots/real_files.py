@@ -17,6 +17,8 @@ RFC_SIZE_LIMIT = 500 * limits.KIB
 
 
 class RealFile(Struct, frozen=True):
+    """A body, where it came from, and where the same bytes came from too."""
+
     source: str
     body: bytes
     copies: tuple[str, ...] = ()
@@ -44,6 +46,7 @@ def oddities(body: bytes) -> Iterator[str]:
 
 
 def probed_case(file: RealFile, options: ProbeOptions) -> Case:
+    """The file with its probes as queries."""
     queries, capped = probes_for(file.body, options)
     return Case(
         id=file.source,

@@ -16,6 +16,7 @@ from robotsdiff.core.text import counted
 from robotsdiff.parsers.install import cache, install
 from robotsdiff.parsers.specs import Spec, parse_spec
 from robotsdiff.parsers.worker import processes
+from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.pool import Pool
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.scheduler import Scheduler
@@ -129,6 +130,10 @@ class Runner:
             for spec, listed in requests.items()
         }
         return {spec: future.result() for spec, future in futures.items()}
+
+    def launcher(self, spec: str) -> Launcher:
+        """How a started parser is run."""
+        return self._pools[spec].launcher
 
     def warnings(self) -> list[str]:
         found = []

@@ -29,6 +29,8 @@ class _Job(NamedTuple):
 
 
 class Scheduler:
+    """A few threads, each of which gives one job at a time to a worker."""
+
     def __init__(self, cores: int | None = None) -> None:
         self._waiting: list[_Job] = []
         self._changed = threading.Condition()

@@ -50,6 +50,7 @@ def container_kind(stream: IO[bytes], name: str) -> ArchiveKind | None:
 
 
 def members(stream: IO[bytes], kind: ArchiveKind, source: str) -> Iterator[Member]:
+    """Each file's name and bytes, or why it is skipped."""
     try:
         yield from (_zip_members if kind == "zip" else _tar_members)(stream, source)
     except _ARCHIVE_DAMAGE as error:

@@ -228,6 +228,7 @@ def append_cases(path: Path, cases: Sequence[Case]) -> list[Case]:
 
 
 def case_text(case: Case) -> str:
+    """The case as a [[case]] table."""
     escaped = escape_bytes(case.body)
     is_plain = escaped == case.body.decode("latin-1").replace("\n", "\\n")
     head = {"id": case.id.partition("/")[2], "family": case.family, "why": case.why}

@@ -26,6 +26,7 @@ def probe_options(
     urls: Path | None = None,
     cap: int = limits.PROBES_PER_FILE,
 ) -> ProbeOptions:
+    """The agents and URLs given, or else those configured."""
     urls = urls or (config.path(config.settings.urls) if config.settings.urls else None)
     checked = (
         checked_text(agent, "agent", "--agent") for agent in agents or config.settings.agents

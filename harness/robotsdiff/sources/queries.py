@@ -19,6 +19,7 @@ _LOOKS_LIKE_URL = re.compile(r"\S*[./]")
 
 
 def checked_text(text: str, what: str, place: str) -> str:
+    """The agent or URL, if the protocol can carry it."""
     try:
         size = len(text.encode())
     except UnicodeEncodeError:
@@ -71,6 +72,7 @@ def _listed_urls(lines: list[str], path: Path) -> Iterator[tuple[str, str]]:
 
 
 def asked_agent(written: str, place: str, whole_agent: bool) -> str:
+    """The agent as the parsers get it: its name, or the whole of it."""
     checked_text(written, "agent", place)
     return written if whole_agent else crawler_name(written, place)
 

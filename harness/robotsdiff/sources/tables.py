@@ -30,6 +30,8 @@ TableCell = str | list[str]
 
 @dataclass(frozen=True)
 class Column:
+    """A column that a reader wants, and the titles that it may have."""
+
     name: str
     # Other titles, in lower case and without spaces or punctuation.
     spellings: tuple[str, ...] = ()
@@ -68,6 +70,7 @@ class TableRow:
 
 
 def trimmed(text: str) -> str:
+    """Without white space or invisible marks at either end."""
     for _ in range(2):
         padding = _PADDING.match(text)
         text = text[padding.end() if padding else 0 :][::-1]

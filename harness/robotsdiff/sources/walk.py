@@ -48,6 +48,7 @@ _READERS: dict[str, Callable[[bytes, str], Iterable[Item]]] = {
 
 
 def walk(source: str) -> Iterator[Item]:
+    """Everything in a SOURCE, as it is read."""
     path = Path(source)
     if source == STDIN:
         data = read_capped(sys.stdin.buffer, "stdin", limits.BODY_BYTES)

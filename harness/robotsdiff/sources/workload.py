@@ -19,6 +19,8 @@ from robotsdiff.sources.walk import Item, walk
 
 
 class Selection(Struct, frozen=True):
+    """What --family and --id let through."""
+
     families: tuple[str, ...] = ()
     id_patterns: tuple[str, ...] = ()
 
@@ -32,6 +34,8 @@ class Selection(Struct, frozen=True):
 
 
 class Inputs(Struct, frozen=True):
+    """The sources, and what to take from them and ask of them."""
+
     sources: tuple[str, ...]
     selection: Selection = Selection()
     probes: ProbeOptions = ProbeOptions()
@@ -131,12 +135,14 @@ class Workload:
 
 
 def refuse_malformed(skipped: Iterable[Skipped]) -> None:
+    """Stop if a file of cases could not be read."""
     for entry in skipped:
         if entry.malformed:
             raise InputError(f"{entry.source}: {entry.reason}")
 
 
 def refuse_empty(skipped: Sequence[Skipped]) -> NoReturn:
+    """Stop, with the likeliest reason why there is no case."""
     refuse_malformed(skipped)
     first = f" ({skipped[0].source}: {skipped[0].reason})" if skipped else ""
     raise CannotEvaluateError(

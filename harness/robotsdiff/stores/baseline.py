@@ -30,6 +30,8 @@ _LONGEST_SUBJECT = 200
 
 @dataclass
 class BaselineCase:
+    """What one parser answered on one case."""
+
     source: str
     body_hash: str
     answers: dict[Question, str]
@@ -44,6 +46,7 @@ class Baseline:
 
 
 def question(query: Query) -> Question:
+    """The query as a baseline's line has it."""
     subject = query.subject
     if len(subject) > _LONGEST_SUBJECT:
         subject = f"{subject[:100]}…{hashlib.sha256(subject.encode()).hexdigest()[:12]}"
@@ -51,6 +54,7 @@ def question(query: Query) -> Question:
 
 
 def baselines_of(parsers: Sequence[ParserInfo], results: Iterable[Result]) -> list[Baseline]:
+    """Each parser's answers in these results."""
     baselines = [Baseline(parser) for parser in parsers]
     for result in results:
         case = result.case

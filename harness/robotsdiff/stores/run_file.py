@@ -59,6 +59,8 @@ def write_run(path: Path, header: Header) -> Iterator[RunWriter]:
 
 @dataclass(frozen=True)
 class RunFile:
+    """A run file whose header and footer have been read."""
+
     path: Path
     header: Header
     footer: Footer

@@ -40,6 +40,8 @@ Way = tuple[str, int, Change]
 
 
 class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"):
+    """The first line: what ran, and which parsers are held against which."""
+
     format: int = FORMAT
     robotsdiff: str = __version__
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
@@ -84,6 +86,8 @@ class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"
 
 
 class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="record"):
+    """One case, with every parser's answers and the causes of their differences."""
+
     case: Case
     # In the order of the header's parsers.
     answers: tuple[Answers, ...]
@@ -145,6 +149,8 @@ class CaseEdit(Struct, frozen=True):
 
 
 class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
+    """The last line. Without it the run did not finish."""
+
     cases: int
     queries: int
     corpus_hash: str

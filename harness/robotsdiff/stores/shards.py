@@ -28,6 +28,8 @@ _ROWS_READ_AT_ONCE = 100
 
 
 class ShardFacts(Struct, frozen=True):
+    """What a shard's metadata says of it."""
+
     specs: list[str]
     files: int
     untried: int

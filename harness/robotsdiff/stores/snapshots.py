@@ -46,12 +46,16 @@ class Copy(Struct, frozen=True, omit_defaults=True):
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
+    """One fetch, whether or not it gave a copy."""
+
     time: Time
     status: int | None = None
     failure: str = ""
 
 
 class OriginHistory(Struct, frozen=True, kw_only=True):
+    """All that the store knows of one origin."""
+
     format: int = FORMAT
     origin: str
     # Both oldest first.
@@ -81,6 +85,7 @@ def is_store(folder: Path) -> bool:
 
 
 def load(path: Path, kind: type[Stored]) -> Stored:
+    """A stored JSON file, or DamageError."""
     try:
         data = read_bytes(path, limits.TEXT_FILE_BYTES).removeprefix(b"\xef\xbb\xbf")
     except InputError as error:

@@ -22,10 +22,12 @@ _UNICODE_SPACE = re.compile(r"[^\S \t\r\n]|\u200b")
 
 
 def record(name: bytes, value: bytes) -> Line:
+    """A line in its usual spelling."""
     return read_line(b"%b: %b\n" % (name, value) if value else name + b":\n")
 
 
 def without(reading: Reading, unwanted: Callable[[Line], object]) -> Iterator[Reading]:
+    """The file less the unwanted lines, if it has any."""
     kept = [line for line in reading.lines if not unwanted(line)]
     if len(kept) < len(reading.lines):
         yield Reading.of(kept)

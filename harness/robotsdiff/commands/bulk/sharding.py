@@ -25,6 +25,8 @@ _SOURCES_NAMED_PER_REASON = 20
 
 @dataclass(frozen=True)
 class Shard:
+    """Some files that are evaluated and stored together."""
+
     # Its number, and a hash of everything that decides its content.
     name: str
     items: list[Case | RealFile]
@@ -38,6 +40,8 @@ def _settings_hash(header: Header, probes: ProbeOptions, timeout: float) -> byte
 
 
 class Sharder:
+    """Cuts a stream of files into shards, and counts what was skipped."""
+
     def __init__(self, header: Header, probes: ProbeOptions, timeout: float, size: int) -> None:
         self._settings = _settings_hash(header, probes, timeout)
         self._size = size

@@ -6,7 +6,7 @@ from typing import Any
 from robotsdiff.parsers.install import from_config, from_index, in_container, in_environment
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromConfig, FromIndex, InContainer, InEnvironment, Where
-from robotsdiff.parsers.worker.channel import Launcher
+from robotsdiff.parsers.worker.launcher import Launcher
 
 Installer = Callable[[Spec, Any], Launcher]
 

@@ -20,18 +20,21 @@ may_install = ContextVar("may_install", default=True)
 
 
 def announce_install(version: str, message: str) -> None:
+    """Say what is being installed, or refuse if this command only lists."""
     if not may_install.get():
         raise NotInstalledError(version, HOW_TO_INSTALL)
     tell(message)
 
 
 def entry_path(label: str, *inputs: str) -> Path:
+    """A place in the cache that changes with any of the inputs."""
     digest = hashlib.sha256("\n".join(inputs).encode()).hexdigest()[:12]
     return cache_dir() / f"{label}-{digest}"
 
 
 @contextmanager
 def locked(entry: Path) -> Iterator[None]:
+    """Hold the entry against other commands."""
     from filelock import FileLock
 
     try:

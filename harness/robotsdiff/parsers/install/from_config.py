@@ -12,8 +12,9 @@ from robotsdiff.parsers.install.images import pulled_image
 from robotsdiff.parsers.install.python import find_python, python_in
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromConfig, InEnvironment
-from robotsdiff.parsers.worker.channel import Launcher, ProcessChannel
+from robotsdiff.parsers.worker.channel import ProcessChannel
 from robotsdiff.parsers.worker.containers import ContainerChannel, connect
+from robotsdiff.parsers.worker.launcher import Launcher
 
 
 def install(spec: Spec, where: FromConfig) -> Launcher:

@@ -6,7 +6,7 @@ from robotsdiff.parsers.install.node import node_environment, on_node
 from robotsdiff.parsers.install.python import find_python, on_our_python, python_environment
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromIndex
-from robotsdiff.parsers.worker.channel import Launcher
+from robotsdiff.parsers.worker.launcher import Launcher
 
 
 def install(spec: Spec, where: FromIndex) -> Launcher:

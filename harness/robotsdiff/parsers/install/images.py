@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 
 def local_image(client: "DockerClient", name: str) -> str | None:
+    """The image's id, if the engine has it."""
     from docker.errors import ImageNotFound
 
     try:
@@ -21,6 +22,7 @@ def local_image(client: "DockerClient", name: str) -> str | None:
 
 
 def pulled_image(client: "DockerClient", name: str) -> str:
+    """The image's id, after pulling it if need be."""
     if found := local_image(client, name):
         return found
     announce_install(name, f"Pulling {name}")

@@ -18,8 +18,8 @@ from robotsdiff.parsers.install.images import local_image
 from robotsdiff.parsers.install.index import unpack_source
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromIndex, InContainer
-from robotsdiff.parsers.worker.channel import Launcher
 from robotsdiff.parsers.worker.containers import ContainerChannel, connect, engine_error
+from robotsdiff.parsers.worker.launcher import Launcher
 
 if TYPE_CHECKING:
     from docker import DockerClient

@@ -8,7 +8,8 @@ from robotsdiff.parsers.install.node import on_node
 from robotsdiff.parsers.install.python import python_in
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import InEnvironment
-from robotsdiff.parsers.worker.channel import Launcher, ProcessChannel
+from robotsdiff.parsers.worker.channel import ProcessChannel
+from robotsdiff.parsers.worker.launcher import Launcher
 
 
 def install(spec: Spec, where: InEnvironment) -> Launcher:

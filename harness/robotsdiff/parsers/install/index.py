@@ -64,6 +64,7 @@ def _npm_versions(entry: KnownParser) -> list[str]:
 
 
 def node_tool(name: str) -> str:
+    """The path of `node` or `npm`."""
     found = shutil.which(name)
     if found is None:
         raise UnavailableError(f"`{name}` is not on PATH", "Install Node.js 18 or later, with npm.")

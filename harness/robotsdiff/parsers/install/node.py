@@ -8,7 +8,8 @@ from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import KnownParser
 from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path, failure_line
 from robotsdiff.parsers.install.index import node_tool
-from robotsdiff.parsers.worker.channel import Launcher, ProcessChannel
+from robotsdiff.parsers.worker.channel import ProcessChannel
+from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.processes import run_tool
 
 
@@ -34,6 +35,7 @@ def node_environment(entry: KnownParser, version: str | None) -> Path:
 
 
 def on_node(entry: KnownParser, folder: Path) -> Launcher:
+    """The adapter, on the package in this folder's node_modules."""
     command = [node_tool("node"), str(entry.adapter), str(folder)]
     fix = f"Run `npm install {entry.package}` in {folder}."
     return Launcher(partial(ProcessChannel, command, os.environ), fix)

@@ -13,7 +13,8 @@ from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import KnownParser
 from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path, failure_line
 from robotsdiff.parsers.install.index import unpack_source
-from robotsdiff.parsers.worker.channel import Launcher, ProcessChannel
+from robotsdiff.parsers.worker.channel import ProcessChannel
+from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.processes import run_tool
 
 

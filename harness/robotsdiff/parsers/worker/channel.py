@@ -2,9 +2,8 @@
 
 import signal
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +12,8 @@ from robotsdiff.parsers.worker.processes import Tethered
 
 
 class Channel(Protocol):
+    """A running adapter, in a process or a container."""
+
     stdin: int
     stdout: int
     stderr: int
@@ -26,17 +27,6 @@ class Channel(Protocol):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Launcher:
-    """The means of starting one parser's adapter, as often as need be."""
-
-    start: Callable[[], Channel]
-    # What to do if the adapter starts but gives no handshake.
-    fix: str
-    image: str = ""
-    note: str = ""
-
-
 def describe_exit(status: int) -> str:
     with suppress(ValueError):
         return f"ended by {signal.Signals(-status).name}"
@@ -44,6 +34,8 @@ def describe_exit(status: int) -> str:
 
 
 class ProcessChannel:
+    """An adapter in a child process, within the memory limit."""
+
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
     ) -> None:

@@ -8,8 +8,8 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
 from robotsdiff.core.model import Answers, Outcome, ParserInfo
 from robotsdiff.parsers.specs import Spec
-from robotsdiff.parsers.worker.channel import Launcher
 from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
+from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.protocol import AnswerSheet, ProtocolError, Request, read_handshake
 
 _TROUBLE = (SilenceError, EndedError, ProtocolError)
@@ -55,13 +55,14 @@ class Worker:
             raise UnavailableError(f"at start-up the adapter {trouble}", launcher.fix) from None
         if hello.error:
             raise UnavailableError(f"it did not load: {hello.error}", launcher.fix)
-        if self.info and self.info.version != hello.version:
-            reason = f"{self._spec.text} changed from {self.info.version} to {hello.version}"
+        version = launcher.vouch(hello.version)
+        if self.info and self.info.version != version:
+            reason = f"{self._spec.text} changed from {self.info.version} to {version}"
             raise UnavailableError(f"{reason} during the run", "Run again.")
         self.info = ParserInfo(
             spec=self._spec.text,
             name=self._spec.name,
-            version=hello.version,
+            version=version,
             runtime=hello.runtime,
             decoding=hello.decoding,
             capabilities=hello.capabilities,

@@ -23,6 +23,8 @@ class EndedError(Exception):
 
 
 class Connection:
+    """Reads a channel's output by the line, while feeding it and draining its errors."""
+
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self._unsent = memoryview(b"")

@@ -18,6 +18,7 @@ _SECONDS_TO_ANSWER = 10
 
 
 def connect() -> "DockerClient":
+    """A client of the Docker engine."""
     import docker
 
     try:
@@ -36,6 +37,8 @@ def engine_error(doing: str, error: Exception, fix: str) -> UnavailableError:
 
 
 class ContainerChannel:
+    """An adapter in a container with no network, capabilities or writable root."""
+
     def __init__(
         self, client: "DockerClient", image: str, command: list[str] | None = None
     ) -> None:

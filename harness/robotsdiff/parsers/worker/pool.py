@@ -4,15 +4,15 @@ from functools import partial
 
 from robotsdiff.core.model import ParserInfo
 from robotsdiff.parsers.specs import Spec
-from robotsdiff.parsers.worker.channel import Launcher
 from robotsdiff.parsers.worker.client import Worker
+from robotsdiff.parsers.worker.launcher import Launcher
 
 
 class Pool:
     """Not safe across threads: the scheduler holds its lock around every call but `start`."""
 
     def __init__(self, spec: Spec, launcher: Launcher, timeout: float) -> None:
-        self._launcher = launcher
+        self.launcher = launcher
         self._new_worker = partial(Worker, spec, launcher, timeout)
         self.workers = [self._new_worker()]
         self._idle = list(self.workers)
@@ -26,7 +26,7 @@ class Pool:
     @property
     def has_room(self) -> bool:
         # One container serves a whole run.
-        return bool(self._idle) or not self._launcher.image
+        return bool(self._idle) or not self.launcher.image
 
     def borrow(self) -> Worker:
         if self._idle:

@@ -23,6 +23,8 @@ _running: set["Tethered"] = set()
 
 
 class Tethered:
+    """A child process whose whole group is killed when we end."""
+
     def __init__(self, command: Sequence[str], memory_bytes: int = 0, **options: Any) -> None:
         watched, self._lifeline = os.pipe()
         self._ending = threading.Lock()

@@ -22,6 +22,8 @@ class ProtocolError(Exception):
 
 
 class Handshake(Struct, frozen=True):
+    """An adapter's first line."""
+
     protocol: int
     version: str = ""
     runtime: str = "unknown"
@@ -31,6 +33,8 @@ class Handshake(Struct, frozen=True):
 
 
 class Detailed(Struct, gc=False):
+    """An answer that is more than one word."""
+
     outcome: _Word | None = None
     value: Value | msgspec.UnsetType = msgspec.UNSET
     line: Annotated[int, Meta(ge=0, lt=2**31)] | None = None

@@ -24,6 +24,7 @@ class AuditOptions:
 
 
 def audit(runner: Runner, registry: Registry, store: Store, options: AuditOptions) -> Findings:
+    """What is missing, stale, unreachable or disallowed for the registry's scopes."""
     found: list[Finding] = []
     subjects = []
     for origin, scopes in registry.scopes.items():

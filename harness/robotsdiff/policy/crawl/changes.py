@@ -53,6 +53,7 @@ def file_changes(runner: Runner, registry: Registry, old: bytes, new: bytes, cap
 
 
 def one_origin(registry: Registry, written: str | None) -> Registry:
+    """The registry cut down to the origin that --origin names, or to its only one."""
     origin = None if written is None else checked_origin(written, "--origin")
     listed = some_of(registry.scopes)
     if origin is None and len(registry.scopes) > 1:

@@ -21,6 +21,8 @@ _WANTED = (Expectation("policy", Outcome.ALLOW.value),)
 
 @dataclass(frozen=True)
 class Subject:
+    """An origin's scopes and file, with the earlier file of each scope that has one."""
+
     origin: str
     scopes: Sequence[Scope]
     body: bytes
@@ -63,6 +65,8 @@ class PathFinding:
 
 @dataclass(frozen=True)
 class Examined:
+    """What the parsers made of a subject."""
+
     subject: Subject
     result: Result
     findings: list[PathFinding]
@@ -106,6 +110,7 @@ class _Plan:
 
 
 def examine(runner: Runner, subjects: Sequence[Subject], cap: int) -> list[Examined]:
+    """Put each subject's scopes to the parsers, with at most `cap` probes for a prefix."""
     plans = [_Plan(subject, cap) for subject in subjects]
     results = chain.from_iterable(runner.evaluate(case for plan in plans for case in plan.cases()))
     examined = []

@@ -17,6 +17,8 @@ UNCHECKED = "unchecked"
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that is wrong with an origin, or with one of its paths."""
+
     kind: str
     origin: str
     message: str
@@ -77,6 +79,7 @@ class Findings:
 
 
 def unchecked(examined: Examined) -> Iterator[Finding]:
+    """The paths with no verdict, and the prefixes that a cap cut short."""
     for path in examined.findings:
         if path.has_fault:
             yield Finding.of_path(UNCHECKED, path)

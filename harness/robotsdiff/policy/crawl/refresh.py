@@ -28,6 +28,8 @@ State = Literal["new", "changed", "unchanged", "failed", "deferred"]
 
 @dataclass(frozen=True)
 class Refreshed:
+    """An origin's history after a fetch, and what the fetch did to it."""
+
     record: OriginHistory
     state: State
 
@@ -43,6 +45,8 @@ def _asked_wait(fetched: Fetched) -> float | None:
 
 
 class Refresher:
+    """Fetches politely, and stores what can be trusted."""
+
     def __init__(self, store: Store, fetching: FetchOptions, options: RefreshOptions) -> None:
         self._store = store
         self._options = options

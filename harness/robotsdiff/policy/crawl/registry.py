@@ -74,6 +74,8 @@ class Scope:
 
 @dataclass(frozen=True)
 class Registry:
+    """Each origin's scopes."""
+
     source: str
     scopes: dict[str, list[Scope]]
     # Each agent as written, and as the parsers get it.
@@ -110,6 +112,7 @@ def read_registry(path: Path, whole_agent: bool = False) -> Registry:
 
 
 def registry_of(data: bytes, source: str, whole_agent: bool = False) -> Registry:
+    """The registry in these bytes, which are TOML or a table."""
     is_toml = source.lower().endswith(".toml")
     rows = _toml_rows(data, source) if is_toml else read_rows(data, source, _COLUMNS)
     crawls: dict[tuple[str, str], _Crawl] = {}

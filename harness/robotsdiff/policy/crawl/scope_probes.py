@@ -16,6 +16,8 @@ WHOLE_SCOPE = b""
 
 
 class Rule(NamedTuple):
+    """An Allow or Disallow line of the files that are compared."""
+
     key: str
     pattern: bytes
     # It is in some of the files that are compared, but not all.

@@ -49,6 +49,7 @@ def host_and_port(origin: str) -> tuple[str, int]:
 
 
 def resolve(origin: str, due: float) -> list[str]:
+    """The addresses of the origin's host, by the time that is due."""
     host, port = host_and_port(origin)
     found: Future[list[str]] = Future()
 

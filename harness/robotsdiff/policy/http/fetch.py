@@ -29,6 +29,8 @@ Turn = Callable[[str], AbstractContextManager[object]]
 
 
 class Hop(Struct, frozen=True):
+    """One request of a fetch, and what answered it."""
+
     url: str
     # None where no response came.
     status: int | None = None
@@ -40,6 +42,8 @@ class Hop(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Fetched:
+    """How the fetch of an origin's robots.txt ended."""
+
     # The first origin: the file governs it wherever the redirects ended.
     origin: str
     hops: list[Hop]

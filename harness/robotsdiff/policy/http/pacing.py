@@ -12,6 +12,8 @@ LONGEST_RETRY_AFTER = 7 * 24 * 3600.0
 
 
 class Pacer:
+    """Gives out turns at each host, a delay apart."""
+
     def __init__(self, delay: float) -> None:
         self._delay = delay
         self._locks: dict[str, threading.Lock] = {}

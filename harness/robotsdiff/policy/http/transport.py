@@ -29,6 +29,8 @@ _SERVER_ERROR = (
 
 @dataclass(frozen=True)
 class Transport:
+    """A fetch, with the checks on how the file was served."""
+
     fetched: Fetched
     # Each check that could be made, and its problem if it failed.
     checks: dict[str, str | None]
@@ -73,6 +75,7 @@ class Transport:
 
 
 def body_checks(body: bytes) -> dict[str, str | None]:
+    """Each check on a body, and its problem if it fails."""
     odd = set(oddities(body))
     return {
         name: next((problem for oddity, problem in problems.items() if oddity in odd), None)

@@ -30,6 +30,8 @@ ROWS_WITH_INFERRED_LINES = 200
 
 @dataclass(frozen=True)
 class Artifact:
+    """A file that the release card names by its hash."""
+
     name: str
     body: bytes
 
@@ -40,6 +42,8 @@ class Artifact:
 
 @dataclass(frozen=True)
 class Matrix:
+    """The expected decisions for one origin."""
+
     file: Artifact
     origin: str
     rows: list[MatrixRow]
@@ -51,6 +55,8 @@ class Matrix:
 
 @dataclass(frozen=True)
 class TestedRow:
+    """A matrix's row, with each parser's answer."""
+
     row: MatrixRow
     answers: dict[str, Answer]
 
@@ -85,6 +91,8 @@ class Tested:
 
 @dataclass(frozen=True)
 class Release:
+    """All the evidence on one candidate, and the decision that follows."""
+
     matrix: Matrix
     parsers: list[ParserInfo]
     # The candidate, then the served file if that is another.
@@ -159,6 +167,7 @@ def load_matrix(path: Path, origin: str | None, whole_agent: bool = False) -> Ma
 def gate_release(
     runner: Runner, candidate: Artifact, matrix: Matrix, transport: Transport | None = None
 ) -> Release:
+    """Test the candidate, and the served file too if that is another."""
     tested = [_test(runner, "candidate", candidate, matrix.rows)]
     served = transport.fetched.body if transport else None
     if served is not None and served != candidate.body:

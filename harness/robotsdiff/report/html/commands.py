@@ -30,6 +30,8 @@ _PRINTF_ESCAPES |= {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("
 
 
 class Command(NamedTuple):
+    """A shell command, or a remark on why there is none."""
+
     text: str = ""
     remark: str = ""
 
@@ -60,6 +62,8 @@ def _is_askable(query: Query) -> bool:
 
 
 class Commands:
+    """Writes the commands of one page, naming nothing that its mask hides."""
+
     def __init__(self, header: Header, mask: Mask) -> None:
         self._header, self._mask = header, mask
         self._stand_ins = {

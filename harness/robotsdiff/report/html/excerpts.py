@@ -30,6 +30,8 @@ class ShownLine(NamedTuple):
 
 
 class Excerpt(NamedTuple):
+    """Some lines of a body, with the number left out after them."""
+
     lines: list[ShownLine]
     lines_after: int
     size: int

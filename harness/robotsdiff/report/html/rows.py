@@ -47,6 +47,8 @@ class ShownQuery(NamedTuple):
 
 @dataclass
 class PageRow:
+    """One query under one family, with all that its row shows."""
+
     rank: float
     place: Place
     # The case's id and the query's position.

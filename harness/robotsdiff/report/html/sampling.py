@@ -25,6 +25,8 @@ _FAULT_CODE = re.compile(f"[{''.join(CODE_OF[fault] for fault in FAULTS)}]")
 
 
 class Pick(NamedTuple):
+    """A query that is to get a row."""
+
     position: int
     # The pair whose difference the row is about, if it was picked for one.
     pair: int | None

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class Direction(NamedTuple):
+    """How the page names and marks one way of differing."""
+
     # No two share a sign, so that nothing rests on colour.
     sign: str
     name: str

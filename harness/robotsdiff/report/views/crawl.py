@@ -183,10 +183,12 @@ def _sheet(findings: Findings) -> Sheet:
 
 
 def described(listed: Sequence[Finding]) -> str:
+    """The findings as plain text."""
     return "\n".join(f"{f.kind}: " + "\n    ".join(_lines(f)) for f in listed)
 
 
 def origin_checks(findings: Findings) -> Iterator[Check]:
+    """A JUnit check for each origin."""
     by_origin: dict[str, list[Finding]] = {origin: [] for origin in findings.registry.scopes}
     for finding in findings.found:
         by_origin[finding.origin].append(finding)

@@ -77,6 +77,7 @@ _CALLS = {
 
 
 def snippet(parser: ParserInfo, witness: Witness, cause: Cause) -> str:
+    """A program that prints the parser's answer to the witness."""
     query, calls = witness.query, _CALLS.get(parser.name)
     if calls is None or query.kind not in calls.asks:
         raise InputError(

@@ -64,6 +64,7 @@ def _blocks(transport: Transport) -> Iterator[Block]:
 
 
 def evidence_blocks(transport: Transport) -> Iterator[Block]:
+    """Each hop, and what crawlers make of the result."""
     fetched = transport.fetched
     yield Heading(f"Access: {fetched.access}")
     rows: list[list[Text | str | int]] = []

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import seeded_bugs
-from seeded_bugs import Rfc9309
+from support import seeded_bugs
+from support.seeded_bugs import Rfc9309
 
 quick = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 

@@ -1,21 +1,17 @@
 import hashlib
 import json
-import subprocess
-import sys
 from xml.etree import ElementTree
 
 import pytest
 
-from policy_support import (  # noqa: F401
+from robotsdiff.stores.run_file import open_run
+from support.policy import (
     CLOSED,
     EXAMPLES,
     OPEN,
     RAISING_PARSER,
     reply,
-    run_fixture,
-    site_fixture,
 )
-from robotsdiff.stores.run_file import open_run
 
 RIGHT, WRONG = EXAMPLES / "robots-right.txt", EXAMPLES / "robots-wrong.txt"
 SAMPLE = EXAMPLES / "matrix.json"
@@ -147,10 +143,3 @@ def test_a_matrix_as_a_source_is_put_to_every_file():
         own = [[query for query in case.queries if query.own] for case in workload.cases()]
     assert [len(queries) for queries in own] == [14, 14]
     assert {query.agent for query in own[0]} == {"OtherBot", "ReleaseBot"}
-
-
-def test_help_and_the_plugin_import_nothing_heavy():
-    modules = ["cli.matrix", "cli.transport", "cli.snapshot", "cli.audit", "pytest_plugin"]
-    imports = "".join(f"import robotsdiff.{module}\n" for module in modules)
-    code = f"{imports}import sys\nassert not {{'urllib3', 'pandas'}} & {{*sys.modules}}"
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -214,7 +214,7 @@ def test_unreadable_input_is_no_pass(cli):
 
 
 def test_a_parser_that_supports_nothing_is_no_pass(cli):
-    cli.write("robotsdiff.toml", command_parser("mine", ROOT / "tests/faulty_adapter.py"))
+    cli.write("robotsdiff.toml", command_parser("mine", ROOT / "tests/support/faulty_adapter.py"))
     cli.write("a.toml", corpus_file("", "/unsupported"))
     cli("diff", "mine", "mine", "a.toml", code=3)
     cli("accept", "-p", "mine", "a.toml", code=3)
@@ -228,19 +228,22 @@ def test_a_partly_accepted_bump_still_names_its_cause(project):
 
 
 @pytest.mark.parametrize(
-    "arguments",
+    ("arguments", "message"),
     [
-        ("diff", "old", "old", "--agent", "MyBot"),
-        ("diff", "old", "old", "cases/a.toml"),
-        ("history", "protego@.venv"),
-        ("init", "-p", "rerp"),
-        ("check", "--timeout", "nan"),
-        ("fuzz", "--seconds", "nan"),
+        (("diff", "old", "old", "--agent", "MyBot"), "run files already hold their queries"),
+        (("diff", "old", "old", "cases/a.toml"), "run files already hold their queries"),
+        (("history", "protego@.venv"), "Leave out the @ part"),
+        (("init", "-p", "rerp"), "List the parsers under `gate-parsers`"),
+        (("check", "--timeout", "nan"), "'--timeout': not a number"),
+        (("fuzz", "--seconds", "nan"), "'--seconds': not a number"),
     ],
 )
-def test_an_argument_that_could_not_be_honoured_is_refused(project, arguments):
+def test_an_argument_that_could_not_be_honoured_is_refused(project, arguments, message):
     project("run", "-p", OLD, "-o", "old")
-    project(*arguments, code=2)
+    before = committed(project)
+    ran = project(*arguments, code=2)
+    assert message in ran.err
+    assert (ran.out, committed(project)) == ("", before)
 
 
 def test_a_baseline_survives_windows_but_not_a_merge_conflict(project):
@@ -257,7 +260,8 @@ def test_a_users_own_parser_drifting_is_explained_by_the_reference(cli):
     cli.write("robotsdiff.toml", command_parser("mine", ROOT / "adapters/rfc9309_adapter.py"))
     cli("accept", "a.toml", "-p", "mine")
     cli.write(
-        "robotsdiff.toml", command_parser("mine", ROOT / "tests/seeded_bugs.py", "first-match-wins")
+        "robotsdiff.toml",
+        command_parser("mine", ROOT / "tests/support/seeded_bugs.py", "first-match-wins"),
     )
     assert totals(cli("check", "a.toml", "-p", "mine", "--format", "json", code=1)) == {
         "rule-order": (0, 1)

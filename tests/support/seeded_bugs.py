@@ -1,6 +1,6 @@
 """The reference parser with one fault at a time, to show that the corpus and the harness bite.
 
-`python tests/seeded_bugs.py NAME` serves one of them as a worker.
+`python tests/support/seeded_bugs.py NAME` serves one of them as a worker.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote_to_bytes
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "adapters"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "adapters"))
 
 from rfc9309_adapter import Group, Record, Rfc9309, Rule, Selection
 from robotsdiff_worker import serve

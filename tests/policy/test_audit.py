@@ -6,11 +6,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from policy_support import RAISING_PARSER, run_fixture  # noqa: F401
 from robotsdiff.core.model import Skipped
 from robotsdiff.sources.walk import walk
 from robotsdiff.stores.run_file import open_run
 from support import FIXTURES
+from support.policy import RAISING_PARSER
 
 POLICY = FIXTURES / "policy"
 FOUND = {

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
-TESTS = ROOT / "tests"
-FIXTURES = TESTS / "fixtures"
+ROOT = Path(__file__).resolve().parents[2]
+SUPPORT = ROOT / "tests/support"
+FIXTURES = ROOT / "tests/fixtures"
 
 
 def lacking(reason):
@@ -121,7 +121,7 @@ def direct_outcomes(name, asked):
     entry = CATALOGUE[name]
     python = python_environment(entry, None, None) if entry.package else sys.executable
     done = subprocess.run(
-        [python, TESTS / "direct_calls.py", name],
+        [python, SUPPORT / "direct_calls.py", name],
         input=json.dumps(asked).encode(),
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONHASHSEED": "0"},

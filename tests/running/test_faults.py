@@ -4,14 +4,14 @@ import uuid
 import pytest
 
 from robotsdiff.core import limits
-from support import TESTS, command_parser, corpus_file, outcomes, processes_with, wait_for
+from support import SUPPORT, command_parser, corpus_file, outcomes, processes_with, wait_for
 
 BODY = "User-agent: *\nDisallow: /a\n"
 
 
 @pytest.fixture
 def faulty(cli):
-    cli.write("robotsdiff.toml", command_parser("faulty", TESTS / "faulty_adapter.py"))
+    cli.write("robotsdiff.toml", command_parser("faulty", SUPPORT / "faulty_adapter.py"))
 
     def run(*paths, body=BODY, timeout=5):
         cli.write("a.toml", corpus_file(body, *paths))

@@ -10,9 +10,10 @@ import pytest
 
 from robotsdiff.core.model import FAMILIES, Case, ScoreBy
 from robotsdiff.sources.corpus import read_corpus
-from seeded_bugs import BUGS, RegexMatcher, Rfc9309
+from support import FIXTURES
+from support.seeded_bugs import BUGS, RegexMatcher, Rfc9309
 
-FILES = sorted((Path(__file__).resolve().parent.parent / "corpus").glob("*.toml"))
+FILES = sorted((Path(__file__).resolve().parents[2] / "corpus").glob("*.toml"))
 CASES = [case for path in FILES for case in read_corpus(path.read_bytes(), str(path))]
 QUERIES = [(case, query) for case in CASES for query in case.queries]
 RFC_SECTIONS = {"2.1", "2.2", "2.2.1", "2.2.2", "2.2.3", "2.2.4", "2.3.1.5", "2.5"}
@@ -138,9 +139,9 @@ def test_inputs_that_real_upgrades_changed_are_present(rules, path):
 
 
 @pytest.mark.parametrize("name", ["reported.json", "from-real-files.json"])
-def test_collected_inputs_are_present(test_data, name):
+def test_collected_inputs_are_present(name):
     present = {(case.body, query.agent, query.url) for case, query in QUERIES}
-    entries = json.loads((test_data.parent / "cases" / name).read_bytes())
+    entries = json.loads((FIXTURES / "collected" / name).read_bytes())
     assert entries
     for entry in entries:
         text = entry.get("robots")

@@ -1,15 +1,10 @@
-"""For the policy commands' tests: a site on loopback, and the commands run in this process."""
+"""For the policy commands' tests: a site on loopback, and some files for it to serve."""
 
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import pytest
-from click.testing import CliRunner
-
-from robotsdiff.cli import robotsdiff
-from robotsdiff.core.errors import RobotsdiffError
-from support import ROOT, Ran
+from support import ROOT
 
 EXAMPLES = ROOT / "examples"
 OPEN = b"User-agent: *\nDisallow: /admin/\n"
@@ -73,28 +68,3 @@ class Site(ThreadingHTTPServer):
         self.closing.set()
         self.shutdown()
         self.server_close()
-
-
-@pytest.fixture(name="site")
-def site_fixture():
-    with Site() as site:
-        yield site
-
-
-@pytest.fixture(name="run")
-def run_fixture(cli, monkeypatch):
-    """Like `cli` and in the same folder, without the cost of starting Python."""
-    monkeypatch.chdir(cli.folder)
-    monkeypatch.setenv("DOCKER_HOST", cli.environment["DOCKER_HOST"])
-
-    def run(*arguments, code=0):
-        result = CliRunner().invoke(robotsdiff, list(map(str, arguments)), standalone_mode=False)
-        error = result.exception
-        if error and not isinstance(error, RobotsdiffError):
-            raise error
-        found = error.exit_code if error else result.return_value or 0
-        ran = Ran(found, result.stdout, result.stderr + str(error or ""))
-        assert ran.code == code, f"exit {ran.code}\n{ran.out}\n{ran.err}"
-        return ran
-
-    return run

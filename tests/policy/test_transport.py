@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
-from policy_support import OPEN, Site, reply, run_fixture, site_fixture, trickle  # noqa: F401
 from robotsdiff.core import limits
 from robotsdiff.policy.http import fetch
 from robotsdiff.policy.http.addresses import redirect_refusal
 from support import lacking
+from support.policy import OPEN, Site, reply, trickle
 
 
 @pytest.fixture

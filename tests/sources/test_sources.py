@@ -1,5 +1,4 @@
 import gzip
-import io
 import os
 import resource
 import tarfile
@@ -8,7 +7,6 @@ import zipfile
 import pytest
 
 from robotsdiff.core import limits
-from robotsdiff.core.config import load_config
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.model import Skipped
 from robotsdiff.robots.real_files import RealFile, oddities
@@ -16,6 +14,7 @@ from robotsdiff.sources.corpus import read_corpus
 from robotsdiff.sources.queries import read_urls
 from robotsdiff.sources.walk import walk
 from support import corpus_file
+from support.archives import tar_bytes, zip_bytes
 
 BODY = b"\xef\xbb\xbfUser-agent: *\r\nDisallow: /caf\xe9\r"
 CLEAN = """format = 1
@@ -112,24 +111,6 @@ def test_one_id_cannot_mean_two_cases(cli):
     cli.write("a.toml", corpus_file("", "/a"))
     cli.write("b.toml", corpus_file("", "/b"))
     assert "also in a.toml" in cli("run", "a.toml", "b.toml", code=2).err
-
-
-def tar_bytes(files, mode="w"):
-    out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode=mode) as archive:
-        for name, content in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(content)
-            archive.addfile(member, io.BytesIO(content))
-    return out.getvalue()
-
-
-def zip_bytes(files):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return out.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -260,26 +241,3 @@ def test_a_url_table_gives_its_url_column_alone(tmp_path):
     path.write_text("/a,checked\n")
     with pytest.raises(InputError, match="url"):
         read_urls(path)
-
-
-def test_a_choice_in_the_configuration_may_be_in_any_case(tmp_path):
-    (tmp_path / "robotsdiff.toml").write_text('Score-By = "Google"')
-    assert load_config(tmp_path / "robotsdiff.toml").settings.score_by == "google"
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("gate-parser = []", "Did you mean `gate_parsers`?"),
-        ('score-by = "bing"', "rfc9309, google"),
-        ('agents = "bot"', "`agents`: expected `array`"),
-        ('parsers = ["protego"]', "default-parsers"),
-        ('[parsers.mine]\npython = "x"', "give one of"),
-        ("format = 9\nnovel = 1", "Upgrade robotsdiff"),
-    ],
-)
-def test_a_bad_configuration_says_what_to_write(tmp_path, text, message):
-    (tmp_path / "robotsdiff.toml").write_text(text)
-    with pytest.raises(InputError, match=r"robotsdiff\.toml") as error:
-        load_config(tmp_path / "robotsdiff.toml")
-    assert message in str(error.value)

@@ -4,21 +4,19 @@ from datetime import UTC, datetime
 
 import pytest
 
-from policy_support import (  # noqa: F401
-    CLOSED,
-    OPEN,
-    RAISING_PARSER,
-    Site,
-    reply,
-    run_fixture,
-    site_fixture,
-    trickle,
-)
 from robotsdiff.commands.output import Output
 from robotsdiff.policy.http import pacing
 from robotsdiff.sources.walk import walk
 from robotsdiff.stores.snapshots import NO_FILE, Store
 from support import wait_for
+from support.policy import (
+    CLOSED,
+    OPEN,
+    RAISING_PARSER,
+    Site,
+    reply,
+    trickle,
+)
 
 COMMAND = ["snapshot", "registry.csv", "-p", "rfc9309", "--delay=0", "--format=json"]
 

@@ -8,8 +8,8 @@ from robotsdiff.attribution.causes import CAUSES
 from robotsdiff.core.model import FAMILIES, UNEXPLAINED
 from robotsdiff.report.views.choice import view_of
 from robotsdiff.stores.run_file import open_run
-from seeded_bugs import BUGS
-from support import TESTS, command_parser, direct_outcomes
+from support import SUPPORT, command_parser, direct_outcomes
+from support.seeded_bugs import BUGS
 
 # For each cause, the seeded bugs that it should be named for.
 BUGS_BY_CAUSE = {
@@ -62,7 +62,7 @@ CAUSE_OF_BUG = {bug: cause for cause, bugs in BUGS_BY_CAUSE.items() for bug in b
 def causes_by_bug(cli, *arguments):
     cli.write(
         "robotsdiff.toml",
-        "".join(command_parser(bug, TESTS / "seeded_bugs.py", bug) for bug in BUGS),
+        "".join(command_parser(bug, SUPPORT / "seeded_bugs.py", bug) for bug in BUGS),
     )
     parsers = [word for name in ("rfc9309", *BUGS) for word in ("-p", name)]
     cli("run", *arguments, *parsers, "-o", "out", "--format", "markdown")

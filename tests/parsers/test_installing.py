@@ -1,17 +1,14 @@
 import hashlib
 import signal
-import subprocess
 import sys
 import uuid
-from pathlib import Path
 
 import pytest
-from uv import find_uv_bin
 
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import CATALOGUE
 from robotsdiff.parsers.install.index import unpack_source
-from support import ROOT, corpus_file, outcomes, processes_with, wait_for
+from support import corpus_file, outcomes, processes_with, wait_for
 
 ONE_CASE = corpus_file("User-agent: *\nDisallow: /a\n", "/a")
 
@@ -110,35 +107,3 @@ def test_an_archive_that_uv_refuses_still_installs(cli, cache):
 def test_a_source_archive_with_another_hash_is_refused(tmp_path):
     with pytest.raises(UnavailableError, match=r"(?i)hash"):
         unpack_source("jwm.robotstxt", "1.0.8", tmp_path, hashlib.sha256(b"other").hexdigest())
-
-
-def test_the_wheel_works_in_any_folder(cli):
-    uv, venv = find_uv_bin(), cli.folder / "venv"
-    subprocess.run([uv, "build", "-q", "--wheel", "-o", cli.folder, ROOT], check=True)
-    subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
-    (wheel,) = cli.folder.glob("*.whl")
-    subprocess.run(
-        [uv, "pip", "install", "-q", "-p", venv, wheel, "-c", ROOT / "requirements.txt"], check=True
-    )
-    (site,) = venv.glob("lib/python*/site-packages")
-    assert not any(Path(site, name).exists() for name in ("harness", "adapters", "corpus"))
-
-    def run(*arguments):
-        command = [venv / "bin/robotsdiff", *arguments]
-        return subprocess.run(
-            command, cwd=cli.folder, env=cli.environment, capture_output=True, text=True
-        )
-
-    assert "6 parsers disagree" in run("run").stdout
-    assert (cli.folder / "reports/latest/report.html").exists()
-    assert run("init", "-p", "urllib").returncode == 0
-    assert "`bulk` extra" in run("run", "--bulk").stderr
-
-
-def test_help_loads_nothing_heavy():
-    program = (
-        "import sys, robotsdiff.cli as cli\n"
-        "for name in cli.robotsdiff.list_commands(None): cli.robotsdiff.get_command(None, name)\n"
-        "print(*{'pandas', 'docker', 'jinja2', 'unearth', 'pyarrow', 'rich'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""

@@ -1,0 +1,48 @@
+"""The installed command."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from support import ROOT
+
+
+def test_the_wheel_works_in_any_folder(cli):
+    uv, venv = find_uv_bin(), cli.folder / "venv"
+    subprocess.run([uv, "build", "-q", "--wheel", "-o", cli.folder, ROOT], check=True)
+    subprocess.run([uv, "venv", "-q", "--python", sys.executable, venv], check=True)
+    (wheel,) = cli.folder.glob("*.whl")
+    subprocess.run(
+        [uv, "pip", "install", "-q", "-p", venv, wheel, "-c", ROOT / "requirements.txt"], check=True
+    )
+    (site,) = venv.glob("lib/python*/site-packages")
+    assert not any(Path(site, name).exists() for name in ("harness", "adapters", "corpus"))
+
+    def run(*arguments):
+        command = [venv / "bin/robotsdiff", *arguments]
+        return subprocess.run(
+            command, cwd=cli.folder, env=cli.environment, capture_output=True, text=True
+        )
+
+    assert "6 parsers disagree" in run("run").stdout
+    assert (cli.folder / "reports/latest/report.html").exists()
+    assert run("init", "-p", "urllib").returncode == 0
+    assert "`bulk` extra" in run("run", "--bulk").stderr
+
+
+def test_help_loads_nothing_heavy():
+    program = (
+        "import sys, robotsdiff.cli as cli\n"
+        "for name in cli.robotsdiff.list_commands(None): cli.robotsdiff.get_command(None, name)\n"
+        "print(*{'pandas', 'docker', 'jinja2', 'unearth', 'pyarrow', 'rich'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
+def test_help_and_the_plugin_import_nothing_heavy():
+    modules = ["cli.matrix", "cli.transport", "cli.snapshot", "cli.audit", "pytest_plugin"]
+    imports = "".join(f"import robotsdiff.{module}\n" for module in modules)
+    code = f"{imports}import sys\nassert not {{'urllib3', 'pandas'}} & {{*sys.modules}}"
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,0 +1,35 @@
+"""What earlier releases stored still opens."""
+
+import json
+import shutil
+
+from support import FIXTURES
+
+
+def test_files_of_format_1_still_open(cli):
+    shutil.copytree(FIXTURES / "format-1", cli.folder, dirs_exist_ok=True)
+    stored = json.loads((cli.folder / "run.json").read_text())
+    now = cli("report", "run.jsonl", "--format", "json").json
+    for name in ("parsers", "results", "values", "causes"):
+        assert [
+            {key: new[key] for key in old} for old, new in zip(stored[name], now[name], strict=True)
+        ] == stored[name]
+    # The configuration, the corpus file and the baseline.
+    assert "no drift in 8 queries" in cli("check").out
+
+    from robotsdiff.stores.run_file import open_run
+    from robotsdiff.stores.shards import read_facts, read_shard
+
+    assert read_facts(cli.folder / "shard.parquet").specs == ["rfc9309", "rerp"]
+    assert next(read_shard(cli.folder / "shard.parquet")) == list(
+        open_run(cli.folder / "run.jsonl").results()
+    )
+
+
+def test_the_cap_on_probes_is_read_from_a_first_release_note(cli):
+    cli.write("robots.txt", "User-agent: *\nDisallow: /a\nDisallow: /b\n")
+    cli("run", "robots.txt", "-p", "rfc9309", "--max-probes", "2", "-o", "out")
+    path = cli.folder / "out/run.jsonl"
+    assert ',"max_probes":2' in path.read_text()
+    path.write_text(path.read_text().replace(',"max_probes":2', ""))
+    assert "Probes are capped at 2 " in cli("diff", "out", "out").out
