@@ -42,7 +42,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_help_and_the_plugin_import_nothing_heavy():
-    modules = ["cli.matrix", "cli.transport", "cli.snapshot", "cli.audit", "pytest_plugin"]
+    modules = ["cli.policy", "pytest_plugin"]
     imports = "".join(f"import robotsdiff.{module}\n" for module in modules)
     code = f"{imports}import sys\nassert not {{'urllib3', 'pandas'}} & {{*sys.modules}}"
     subprocess.run([sys.executable, "-c", code], check=True)

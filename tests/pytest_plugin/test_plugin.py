@@ -72,7 +72,8 @@ def test_other_suites_pay_nothing(pytester):
         "import sys\n"
         "def test_imports():\n"
         "    ours = {name for name in sys.modules if name.startswith(('robotsdiff', 'msgspec'))}\n"
-        "    assert ours == {'robotsdiff', 'robotsdiff.errors', 'robotsdiff.pytest_plugin'}\n"
+        "    light = ['', '.core', '.core.errors', '.core.status', '.core.version']\n"
+        "    assert ours == {f'robotsdiff{name}' for name in [*light, '.pytest_plugin']}\n"
     )
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
 
