@@ -12,7 +12,7 @@ import math
 import os
 import platform
 import time
-from typing import IO, Any, Callable, Iterable, NamedTuple
+from typing import IO, Any, Callable, Iterable, Mapping, NamedTuple
 
 PROTOCOL = 1
 AS_BYTES = "bytes"
@@ -35,6 +35,8 @@ class Adapter:
     version = "unknown"
     decoding = AS_TEXT
     capabilities: tuple[str, ...] = ()
+    # A crawler's settings that decide its answers, by name.
+    settings: Mapping[str, str] = {}
 
     def parse(self, body: bytes) -> None:
         raise NotImplementedError
@@ -78,6 +80,7 @@ def serve(make_adapter: Callable[[], Adapter]) -> None:
             "runtime": f"{platform.python_implementation()} {platform.python_version()}",
             "decoding": adapter.decoding,
             "capabilities": adapter.capabilities,
+            "settings": dict(adapter.settings),
         }
     )
     parsed, failure = None, None

@@ -123,6 +123,8 @@ class Case(Struct, frozen=True, omit_defaults=True):
     copies: tuple[str, ...] = ()
     oddities: tuple[str, ...] = ()
     capped: bool = False
+    # The block of the sweep that generated it.
+    block: str = ""
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -182,6 +184,8 @@ class ParserInfo(Struct, frozen=True):
     capabilities: tuple[str, ...] = ()
     image: str = ""
     note: str = ""
+    # The crawler's settings that decide its answers, by name.
+    settings: dict[str, str] = {}
 
 
 class MissingParser(Struct, frozen=True):

@@ -68,6 +68,7 @@ class Worker:
             capabilities=hello.capabilities,
             image=launcher.image,
             note=launcher.note,
+            settings=hello.settings,
         )
 
     def stop(self) -> None:

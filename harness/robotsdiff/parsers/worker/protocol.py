@@ -29,6 +29,7 @@ class Handshake(Struct, frozen=True):
     runtime: str = "unknown"
     decoding: str = "unknown"
     capabilities: tuple[str, ...] = ()
+    settings: dict[str, str] = {}
     error: str | None = None
 
 
