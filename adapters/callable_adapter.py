@@ -12,7 +12,16 @@ import os
 import sys
 from typing import Any
 
-from robotsdiff_worker import AS_BYTES, Adapter, as_text, serve
+from robotsdiff_worker import AS_BYTES, Adapter, as_text, offered, serve
+
+_VALUES = {"crawl-delay": "crawl_delay", "sitemaps": "sitemaps"}
+# A class may have used these names before they meant anything here, so only a method with the
+# right number of arguments counts.
+_LATER_VALUES = {
+    "request-rate": ("request_rate", 1),
+    "visit-time": ("visit_time", 1),
+    "host": ("preferred_host", 0),
+}
 
 
 class UserCallable(Adapter):
@@ -29,9 +38,10 @@ class UserCallable(Adapter):
         if body_form == "bytes":
             self.decoding = AS_BYTES
         self.is_class = inspect.isclass(self.target)
-        methods = {"crawl-delay": "crawl_delay", "sitemaps": "sitemaps"}
-        self.capabilities = tuple(
-            k for k, method in methods.items() if hasattr(self.target, method)
+        self.capabilities = offered(self.target, _VALUES) + tuple(
+            kind
+            for kind, (method, arguments) in _LATER_VALUES.items()
+            if self.is_class and _has_method(self.target, method, arguments)
         )
 
     def parse(self, body: bytes) -> None:
@@ -49,6 +59,26 @@ class UserCallable(Adapter):
 
     def sitemaps(self) -> Any:
         return self.rules.sitemaps()
+
+    def request_rate(self, agent: str) -> Any:
+        return self.rules.request_rate(agent)
+
+    def visit_time(self, agent: str) -> Any:
+        return self.rules.visit_time(agent)
+
+    def preferred_host(self) -> Any:
+        return self.rules.preferred_host()
+
+
+def _has_method(owner: type, name: str, arguments: int) -> bool:
+    method = inspect.getattr_static(owner, name, None)
+    if not inspect.isfunction(method):
+        return False
+    try:
+        inspect.signature(method).bind(owner, *[""] * arguments)
+    except TypeError:
+        return False
+    return True
 
 
 def _version_of(module: Any) -> str:

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-from robotsdiff_worker import Adapter, as_text, installed_version, serve
+from robotsdiff_worker import Adapter, as_text, installed_version, offered, serve
+
+_VALUES = {"crawl-delay": "get_crawl_delay", "sitemaps": "sitemaps"}
 
 
 class Rerp(Adapter):
-    capabilities = ("crawl-delay", "sitemaps")
-
     def __init__(self) -> None:
         import robotexclusionrulesparser
 
         self.library = robotexclusionrulesparser
         self.version = installed_version("robotexclusionrulesparser")
+        self.capabilities = offered(self.library.RobotExclusionRulesParser(), _VALUES)
 
     def parse(self, body: bytes) -> None:
         self.rules = self.library.RobotExclusionRulesParser()

@@ -8,6 +8,13 @@ const { createRequire } = require("node:module");
 
 const DEFAULT_ORIGIN = "https://example.com";
 const MILLISECONDS_BETWEEN_REPLIES = 50;
+// Each capability, and the method that a release needs for it.
+const METHODS = {
+  "crawl-delay": "getCrawlDelay",
+  sitemaps: "getSitemaps",
+  host: "getPreferredHost",
+  line: "getMatchingLineNumber",
+};
 
 // Written synchronously, so that answers already given survive a query that hangs.
 function send(message) {
@@ -20,7 +27,10 @@ function send(message) {
 function load() {
   const requireThere = createRequire(path.resolve(process.argv[2], "package.json"));
   const { version } = requireThere("robots-parser/package.json");
-  return { parse: requireThere("robots-parser"), version };
+  const parse = requireThere("robots-parser");
+  const rules = parse(`${DEFAULT_ORIGIN}/robots.txt`, "");
+  const capabilities = Object.keys(METHODS).filter((name) => METHODS[name] in rules);
+  return { parse, version, capabilities };
 }
 
 // The library has no verdict on another origin, so the body is parsed for the URL's own.
@@ -37,12 +47,13 @@ function rulesByOrigin(parse, body) {
 function answer(rulesFor, { kind, agent, url }) {
   try {
     const rules = rulesFor(url);
+    if (kind !== "access" && !(METHODS[kind] in rules)) return "unsupported";
+    if (kind === "host") return { value: rules.getPreferredHost() ?? null };
     if (kind === "sitemaps") return { value: rules.getSitemaps() };
     if (kind === "crawl-delay") {
       const delay = rules.getCrawlDelay(agent) ?? null;
       return { value: delay === null || Number.isFinite(delay) ? delay : String(delay) };
     }
-    if (kind !== "access") return "unsupported";
     const allowed = rules.isAllowed(url, agent);
     if (allowed === undefined) return { outcome: "error", detail: "isAllowed gave undefined" };
     const line = Math.max(rules.getMatchingLineNumber?.(url, agent) ?? 0, 0);
@@ -65,7 +76,7 @@ function serve() {
     version: library.version,
     runtime: `Node.js ${process.versions.node}`,
     decoding: "UTF-8, bad bytes replaced, byte-order mark kept",
-    capabilities: ["crawl-delay", "sitemaps", "line"],
+    capabilities: library.capabilities,
   });
   let lastBody, rulesFor;
   readline.createInterface({ input: process.stdin }).on("line", (line) => {

@@ -12,7 +12,7 @@ import math
 import os
 import platform
 import time
-from typing import IO, Any, Callable, Iterable, Mapping, NamedTuple
+from typing import IO, Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 PROTOCOL = 1
 AS_BYTES = "bytes"
@@ -49,6 +49,22 @@ class Adapter:
 
     def sitemaps(self) -> Iterable[str] | None:
         raise NotImplementedError
+
+    def request_rate(self, agent: str) -> Sequence[Any] | str | None:
+        """Requests and seconds, then perhaps the two times of day between which that holds."""
+        raise NotImplementedError
+
+    def visit_time(self, agent: str) -> Sequence[Any] | str | None:
+        """Two times of day."""
+        raise NotImplementedError
+
+    def preferred_host(self) -> str | None:
+        raise NotImplementedError
+
+
+def offered(library: object, names: Mapping[str, str]) -> tuple[str, ...]:
+    """The capabilities whose attribute this release of the library has."""
+    return tuple(capability for capability, name in names.items() if hasattr(library, name))
 
 
 def as_text(body: bytes) -> str:
@@ -127,15 +143,34 @@ def _answer(adapter: Adapter, query: dict[str, str]) -> Any:
             return _explained(verdict)
         if kind not in adapter.capabilities:
             return "unsupported"
-        if kind == "sitemaps":
-            return {"value": [_encodable(url) for url in adapter.sitemaps() or ()]}
-        delay = adapter.crawl_delay(query["agent"])
-        if delay is None:
-            return {"value": None}
-        # JSON has no infinity and no NaN.
-        return {"value": float(delay) if math.isfinite(delay) else str(float(delay))}
+        method, takes_agent, written = _VALUES[kind]
+        value = getattr(adapter, method)(*[query["agent"]] * takes_agent)
+        return {"value": None if value is None else written(value)}
     except Exception as error:
         return {"outcome": "error", "detail": _describe(error)}
+
+
+def _number(number: float) -> float | str:
+    # JSON has no infinity and no NaN.
+    return float(number) if math.isfinite(number) else str(float(number))
+
+
+def _urls(urls: Iterable[str]) -> list[str]:
+    return [_encodable(url) for url in urls or ()]
+
+
+def _period(times: Any) -> str:
+    if isinstance(times, str):
+        return times
+    start, end = (at.strftime("%H:%M:%S" if at.second else "%H:%M") for at in times)
+    return f"{start}-{end}"
+
+
+def _rate(rate: Any) -> str:
+    if isinstance(rate, str):
+        return rate
+    requests, seconds, *times = rate
+    return f"{requests}/{seconds}s" + (f" {_period(times)}" if any(times) else "")
 
 
 def _explained(verdict: object) -> dict[str, Any]:
@@ -151,3 +186,13 @@ def _describe(error: Exception) -> str:
 
 def _encodable(text: str) -> str:
     return text.encode("utf-8", "backslashreplace").decode()
+
+
+# By kind of question: the adapter's method, whether it takes the agent, and its value as JSON.
+_VALUES: dict[str, tuple[str, bool, Callable[[Any], Any]]] = {
+    "crawl-delay": ("crawl_delay", True, _number),
+    "sitemaps": ("sitemaps", False, _urls),
+    "request-rate": ("request_rate", True, _rate),
+    "visit-time": ("visit_time", True, _period),
+    "host": ("preferred_host", False, _encodable),
+}

@@ -11,7 +11,7 @@ from robotsdiff_worker import Adapter, as_text, serve
 
 class Urllib(Adapter):
     version = platform.python_version()
-    capabilities = ("crawl-delay", "sitemaps")
+    capabilities = ("crawl-delay", "sitemaps", "request-rate")
 
     def parse(self, body: bytes) -> None:
         self.rules = RobotFileParser()
@@ -26,6 +26,9 @@ class Urllib(Adapter):
 
     def sitemaps(self) -> Any:
         return self.rules.site_maps()
+
+    def request_rate(self, agent: str) -> Any:
+        return self.rules.request_rate(agent)
 
 
 if __name__ == "__main__":

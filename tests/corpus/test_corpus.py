@@ -39,7 +39,9 @@ def misses(parser: Rfc9309, cases: list[Case], score_by: ScoreBy = "rfc9309") ->
 
 
 def test_each_family_has_its_own_file():
-    assert {(Path(case.source).stem, case.family) for case in CASES} == {(f, f) for f in FAMILIES}
+    files = {(Path(case.source).stem, case.family) for case in CASES}
+    other_values = {("other-values", "crawl-delay"), ("other-values", "sitemaps")}
+    assert files - other_values == {(f, f) for f in FAMILIES}
 
 
 def test_the_corpus_is_large_enough():

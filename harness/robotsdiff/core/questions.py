@@ -1,32 +1,89 @@
 """The kinds of question. Besides access to a URL, each asks for a value that a file gives."""
 
 import json
-from typing import Literal, NamedTuple
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 ACCESS = "access"
 NO_VALUE = "none"
 Value = float | str | list[str] | None
 
+_PERIOD = re.compile(r"(\d\d):?(\d\d(?::\d\d)?) *- *(\d\d):?(\d\d(?::\d\d)?)")
+_RATE = re.compile(r"(-?\d+(?:\.\d+)?) */ *(-?\d+(?:\.\d+)?)s?(?: +(.+))?")
+
+
+def _number_text(number: float | str) -> str:
+    # Six digits are what a float32 holds.
+    return f"{float(number):.6g}"
+
+
+def _set_text(items: list[str]) -> str:
+    return json.dumps(sorted(set(items)), ensure_ascii=False)
+
+
+def _period_text(period: str) -> str:
+    if not (found := _PERIOD.fullmatch(period.strip())):
+        raise ValueError("not two times of day")
+    return "{}:{}-{}:{}".format(*found.groups())
+
+
+def _rate_text(rate: str) -> str:
+    if not (found := _RATE.fullmatch(rate.strip())):
+        raise ValueError("not a number of requests over a number of seconds")
+    requests, seconds = (number.removesuffix(".0") for number in found.group(1, 2))
+    return f"{requests}/{seconds}s" + (f" {_period_text(found[3])}" if found[3] else "")
+
+
+def _quoted_text(text: str) -> str:
+    # Bare, the value of `Host: allow` would read as a verdict.
+    return json.dumps(text, ensure_ascii=False)
+
+
+class Shape(NamedTuple):
+    """How a value is written by an adapter or in a case, and the one text that it becomes."""
+
+    types: tuple[type, ...]
+    text: Callable[[Any], str]
+    described: str
+
+
+# A number may come as text, since JSON has no infinity.
+_NUMBER = Shape((float, int, str), _number_text, "a number")
+_URLS = Shape((list,), _set_text, "a list of URLs")
+_REQUESTS = Shape((str,), _rate_text, 'a rate such as "1/20s" or "1/20s 04:00-08:45"')
+_HOURS = Shape((str,), _period_text, 'a period such as "04:00-08:45"')
+_NAME = Shape((str,), _quoted_text, "a host's name")
+
 
 class ValueKind(NamedTuple):
-    """An adapter answers it with a method of the same name, written with `_`."""
+    """One value that some parsers give. The adapters' loop has a method for each."""
 
     # The key of the robots.txt line that gives the value.
     record: str
     takes_agent: bool
-    shape: Literal["number", "list"]
+    shape: Shape
     # What a difference is filed under.
     family: str
     cause: str
     # The value, in the plural.
     noun: str
+    # An adapter that does not list it is not asked, since it may never have heard of it.
+    must_be_offered: bool = True
 
 
 VALUE_KINDS = {
     "crawl-delay": ValueKind(
-        "crawl-delay", True, "number", "crawl-delay", "crawl-delay-value", "crawl delays"
+        "crawl-delay", True, _NUMBER, "crawl-delay", "crawl-delay-value", "crawl delays", False
     ),
-    "sitemaps": ValueKind("sitemap", False, "list", "sitemaps", "sitemap-list", "sitemaps"),
+    "sitemaps": ValueKind("sitemap", False, _URLS, "sitemaps", "sitemap-list", "sitemaps", False),
+    "request-rate": ValueKind(
+        "request-rate", True, _REQUESTS, "crawl-delay", "request-rate-value", "request rates"
+    ),
+    "visit-time": ValueKind(
+        "visit-time", True, _HOURS, "crawl-delay", "visit-time-value", "visit times"
+    ),
+    "host": ValueKind("host", False, _NAME, "sitemaps", "host-value", "preferred hosts"),
 }
 KINDS = (ACCESS, *VALUE_KINDS)
 
@@ -37,14 +94,8 @@ def takes_agent(kind: str) -> bool:
 
 
 def value_text(kind: str, value: Value) -> str:
-    """The form in which a value is stored and compared. Raises ValueError on another shape.
-
-    Numbers keep six digits, which is what a float32 holds. Lists are sets.
-    """
-    if value is not None and isinstance(value, list) != (VALUE_KINDS[kind].shape == "list"):
+    """The form in which a value is stored and compared. Raises ValueError on another shape."""
+    shape = VALUE_KINDS[kind].shape
+    if value is not None and not isinstance(value, shape.types):
         raise ValueError(f"not a value for {kind}")
-    if value is None or value == []:
-        return NO_VALUE
-    if isinstance(value, list):
-        return json.dumps(sorted(set(value)), ensure_ascii=False)
-    return f"{float(value):.6g}"
+    return NO_VALUE if value is None or value == [] else shape.text(value)

@@ -11,6 +11,7 @@ from robotsdiff.core.model import (
     ParserInfo,
     Query,
 )
+from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import clip, visible
 from robotsdiff.policy.answers import Answer
 from robotsdiff.report.document import Text, Tone
@@ -59,7 +60,13 @@ def case_line(body: bytes, query: Query, most_lines: int = 6) -> str:
 
 
 def witness_line(witness: Witness | None) -> str:
-    return case_line(witness.body, witness.query) if witness else "(none reproduced)"
+    """With both values, where it is about a value."""
+    if witness is None:
+        return "(none reproduced)"
+    line = case_line(witness.body, witness.query)
+    if witness.query.kind == ACCESS:
+        return line
+    return f"{line}: {' → '.join(clip(value, 60) for value in witness.outcomes.values())}"
 
 
 def parsers_line(parsers: Sequence[ParserInfo]) -> str:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from robotsdiff.core.model import Answers
 from robotsdiff.parsers.worker.pool import Pool
 from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.asking import ask
 
 # Past this the parent cannot feed them.
 _MOST_BUSY_WORKERS = 12
@@ -63,7 +64,7 @@ class Scheduler:
                 job = self._waiting.pop(ready)
                 worker = job.pool.borrow()
             try:
-                answers: list[Answers] | Exception = worker.evaluate(job.requests)
+                answers: list[Answers] | Exception = ask(worker, job.requests)
             except Exception as error:
                 answers = error
             with self._changed:

@@ -12,7 +12,10 @@ _OPEN = Query(DEFAULT_AGENT, f"{DEFAULT_ORIGIN}/public/page")
 _VALUES = [Query(DEFAULT_AGENT * takes_agent(kind), kind=kind) for kind in VALUE_KINDS]
 _BODY = b"User-agent: *\nDisallow: /private/\n"
 _OTHER_BODY = b"User-agent: *\nDisallow: /public/\n"
-_WITH_VALUES = _BODY + b"Crawl-delay: 2\nSitemap: https://example.com/sitemap.xml\n"
+_WITH_VALUES = _BODY + (
+    b"Crawl-delay: 2\nRequest-rate: 1/20s\nVisit-time: 0400-0845\n"
+    b"Sitemap: https://example.com/sitemap.xml\nHost: example.com\n"
+)
 _NOT_UTF8 = b"# caf\xe9\n" + _BODY
 
 

@@ -4,6 +4,7 @@ import base64
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +31,6 @@ from robotsdiff.sources.queries import checked_text, full_url
 FORMAT = 1
 _CITATION = re.compile(r"(\d+(?:\.\d+)*) +(MUST|SHOULD|MAY|plain)", re.IGNORECASE)
 _CASE_HEADER = re.compile(r"^[ \t]*\[\[ *case *\]\]", re.IGNORECASE | re.MULTILINE)
-_SHAPES = {"number": (float, "a number"), "list": (list, "a list of URLs")}
 
 
 class _File(Struct):
@@ -205,10 +205,9 @@ def _read_answer(written: Value, kind: str, place: str) -> str | None:
         return word
     wanted = '"allow", "disallow"'
     if kind != ACCESS:
-        shape, described = _SHAPES[VALUE_KINDS[kind].shape]
-        if isinstance(written, shape):
+        with suppress(ValueError):
             return value_text(kind, written)
-        wanted = f'{described}, "{NO_VALUE}"'
+        wanted = f'{VALUE_KINDS[kind].shape.described}, "{NO_VALUE}"'
     raise InputError(f'{place}: cannot expect {written!r}. Write {wanted} or "unspecified".')
 
 

@@ -123,10 +123,10 @@ class Worker:
                 break
             try:
                 if parse_seconds is None:
-                    parse_seconds = self._exchange(sheet, Request(request.body, ()), limit)
+                    parse_seconds = self._exchange(sheet, request.asking(()), limit)
                 # An adapter may parse again for each request, which is not the query's time.
                 query = request.queries[len(sheet.codes)]
-                self._exchange(sheet, Request(request.body, [query]), limit + parse_seconds)
+                self._exchange(sheet, request.asking([query]), limit + parse_seconds)
             except _TROUBLE as trouble:
                 self.stop()
                 outcome, detail = _fault(trouble, limit)

@@ -64,6 +64,19 @@ class Request:
         self.body = body
         self.queries = queries
         self.timeout = timeout
+        self._narrowed: dict[frozenset[str], Request] = {}
+
+    def asking(self, queries: Sequence[Query]) -> "Request":
+        """The same file with other queries."""
+        return Request(self.body, queries, self.timeout)
+
+    def without(self, kinds: frozenset[str]) -> "Request":
+        """This very request, unless it has queries of these kinds to leave out."""
+        if not any(self.queries[position].kind in kinds for position in self.value_positions):
+            return self
+        if kinds not in self._narrowed:
+            self._narrowed[kinds] = self.asking([q for q in self.queries if q.kind not in kinds])
+        return self._narrowed[kinds]
 
     @cached_property
     def _payload(self) -> bytes:

@@ -9,7 +9,7 @@ from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import clip, counted, some_of, visible
 from robotsdiff.report.document import Block, Cell, Code, Heading, Table, Text, literal
 from robotsdiff.report.views.base import View
-from robotsdiff.report.wording import answer_cell, parser_label, witness_line
+from robotsdiff.report.wording import answer_cell, case_line, parser_label, witness_line
 from robotsdiff.results.highlights import causes_at
 from robotsdiff.results.tables import fault_table
 from robotsdiff.robots.excerpts import Excerpter
@@ -86,11 +86,10 @@ class ExplainView(View):
         if (expectation := query.expectation(self.header.score_by)) and expectation.answer:
             rows.append(["expected", f"{expectation.answer} ({expectation.citation()})"])
         for name, witness in witnesses.items():
-            cause, line = self.summary.cause(name), witness_line(witness)
+            cause, line = self.summary.cause(name), witness_line(None)
             if witness:
-                line += (
-                    f"  ({', '.join(f'{s} {clip(w, 30)}' for s, w in witness.outcomes.items())})"
-                )
+                said = ", ".join(f"{s} {clip(w, 60)}" for s, w in witness.outcomes.items())
+                line = f"{case_line(witness.body, witness.query)}  ({said})"
             rows.append(["cause", Text(f"{name}: {cause.sentence}", strong=True)])
             rows.append(["witness", literal(line)])
             if cause.section:

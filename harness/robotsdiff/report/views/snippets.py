@@ -20,11 +20,19 @@ class _Calls(NamedTuple):
 
 _TEXT = 'body.decode("utf-8", "replace")'
 _DELAY = {"crawl-delay": "crawl_delay(agent)"}
+_RATE = {"request-rate": "request_rate(agent)"}
 _CALLS = {
     "protego": _Calls(
         "from protego import Protego",
         f"Protego.parse({_TEXT})",
-        {ACCESS: "can_fetch(url, agent)", "sitemaps": "sitemaps", **_DELAY},
+        {
+            ACCESS: "can_fetch(url, agent)",
+            "sitemaps": "sitemaps",
+            "visit-time": "visit_time(agent)",
+            "host": "preferred_host",
+            **_DELAY,
+            **_RATE,
+        },
     ),
     "rerp": _Calls(
         "from robotexclusionrulesparser import RobotExclusionRulesParser",
@@ -47,7 +55,7 @@ _CALLS = {
     "urllib": _Calls(
         "from urllib.robotparser import RobotFileParser",
         f"RobotFileParser()\nrules.parse({_TEXT}.splitlines())",
-        {ACCESS: "can_fetch(agent, url)", "sitemaps": "site_maps()", **_DELAY},
+        {ACCESS: "can_fetch(agent, url)", "sitemaps": "site_maps()", **_DELAY, **_RATE},
     ),
     "google": _Calls(
         "from jwm.robotstxt.googlebot import RobotsMatcher",
@@ -71,6 +79,7 @@ _CALLS = {
             ACCESS: "isAllowed(url, agent)",
             "crawl-delay": "getCrawlDelay(agent)",
             "sitemaps": "getSitemaps()",
+            "host": "getPreferredHost()",
         },
     ),
 }
