@@ -15,6 +15,10 @@ from robotsdiff.core.toml_tables import to_struct
 
 FORMAT = 1
 FILE_NAME = "robotsdiff.toml"
+_GOES_WITH = {
+    "fetch": "callable",
+    **dict.fromkeys(("settings", "spider", "packages", "leave-out"), "scrapy"),
+}
 
 
 class UserParser(Struct, frozen=True):
@@ -26,6 +30,14 @@ class UserParser(Struct, frozen=True):
     command: Annotated[list[str], Meta(min_length=1)] | None = None
     image: str | None = None
     default: bool = True
+    # Beside `callable`: the function or class that is given a robots.txt's URL to fetch.
+    fetch: str | None = None
+    # A Scrapy project: the folder that holds its scrapy.cfg. The keys below go with it.
+    scrapy: str | None = None
+    settings: str | None = None
+    spider: str | None = None
+    packages: list[str] = []
+    leave_out: list[str] = []
 
 
 class Settings(Struct, frozen=True):
@@ -112,10 +124,16 @@ def _read_parser(name: str, table: object, place: str) -> UserParser:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
         raise InputError(f"{place}: a name holds only letters, digits, `.`, `_` and `-`.")
     parser = to_struct(table, UserParser, place)
-    kinds = [kind for kind in (parser.callable, parser.command, parser.image) if kind]
+    kinds = [
+        kind for kind in (parser.callable, parser.command, parser.image, parser.scrapy) if kind
+    ]
     # An image may come with the command to run in it.
-    if len(kinds) != 1 and not (parser.image and not parser.callable):
-        raise InputError(f"{place}: give one of `callable`, `command` and `image`.")
-    if parser.callable and ":" not in parser.callable:
-        raise InputError(f'{place}: write `callable` as "module:name" or "file.py:name".')
+    if len(kinds) != 1 and kinds != [parser.command, parser.image]:
+        raise InputError(f"{place}: give one of `callable`, `command`, `image` and `scrapy`.")
+    for key, target in (("callable", parser.callable), ("fetch", parser.fetch)):
+        if target is not None and ":" not in target:
+            raise InputError(f'{place}: write `{key}` as "module:name" or "file.py:name".')
+    for key, kind in _GOES_WITH.items():
+        if getattr(parser, key.replace("-", "_")) and not getattr(parser, kind):
+            raise InputError(f"{place}: `{key}` goes only with `{kind}`. Remove it.")
     return parser

@@ -26,6 +26,7 @@ def install(spec: Spec, where: FromConfig) -> Launcher:
         return Launcher(partial(ContainerChannel, client, image, parser.command), fix, image)
     adapter = str(bundled("adapters") / "callable_adapter.py")
     arguments = ["-B", adapter, parser.callable or "", str(root), parser.body]
+    arguments += [parser.fetch] if parser.fetch else []
     command = parser.command or [str(_python(where)), *arguments]
     if not shutil.which(str(root / command[0]) if "/" in command[0] else command[0]):
         raise UnavailableError(f"`{command[0]}` is not a program that can be run", fix)
