@@ -1,6 +1,7 @@
 """A user's own function or class, named in their configuration.
 
-Arguments: `module:name` or `file.py:name`, the project's folder, and `bytes` or `text`.
+Arguments: `module:name` or `file.py:name`, the project's folder, `bytes` or `text`, and perhaps
+a second such name, of a function that fetches.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import importlib
 import inspect
 import os
 import sys
+from operator import attrgetter
 from typing import Any
 
 from robotsdiff_worker import AS_BYTES, Adapter, as_text, offered, serve
@@ -26,14 +28,8 @@ _LATER_VALUES = {
 
 class UserCallable(Adapter):
     def __init__(self) -> None:
-        target, folder, body_form = sys.argv[1:]
-        module_name, _, name = target.rpartition(":")
-        if module_name.endswith(".py"):
-            folder, file_name = os.path.split(os.path.join(folder, module_name))
-            module_name = file_name[: -len(".py")]
-        sys.path.insert(0, folder)
-        module = importlib.import_module(module_name)
-        self.target = getattr(module, name)
+        target, folder, body_form, *fetcher = sys.argv[1:]
+        module, self.target = _load(target, folder)
         self.version = _version_of(module)
         if body_form == "bytes":
             self.decoding = AS_BYTES
@@ -43,14 +39,26 @@ class UserCallable(Adapter):
             for kind, (method, arguments) in _LATER_VALUES.items()
             if self.is_class and _has_method(self.target, method, arguments)
         )
+        if fetcher:
+            _, self.fetcher = _load(fetcher[0], folder)
+            self.capabilities += ("fetch",)
 
     def parse(self, body: bytes) -> None:
         self.body = body if self.decoding == AS_BYTES else as_text(body)
-        if self.is_class:
-            self.rules = self.target(self.body)
+        self.rules: Any = self.target(self.body) if self.is_class else None
+
+    def fetch(self, robots_url: str) -> None:
+        found = self.fetcher(robots_url)
+        if isinstance(found, (str, bytes)):
+            self.parse(found.encode() if isinstance(found, str) else found)
+        elif hasattr(found, "allowed"):
+            self.rules = found
+        else:
+            kind = type(found).__name__
+            raise TypeError(f"it returned {kind}, not a body or an object with allowed(agent, url)")
 
     def allowed(self, agent: str, url: str) -> Any:
-        if self.is_class:
+        if self.rules is not None:
             return self.rules.allowed(agent, url)
         return self.target(self.body, agent, url)
 
@@ -68,6 +76,17 @@ class UserCallable(Adapter):
 
     def preferred_host(self) -> Any:
         return self.rules.preferred_host()
+
+
+def _load(target: str, folder: str) -> tuple[Any, Any]:
+    """The module, and what the name stands for in it. It may be dotted, as `Rules.from_url` is."""
+    module_name, _, name = target.rpartition(":")
+    if module_name.endswith(".py"):
+        folder, file_name = os.path.split(os.path.join(folder, module_name))
+        module_name = file_name[: -len(".py")]
+    sys.path.insert(0, folder)
+    module = importlib.import_module(module_name)
+    return module, attrgetter(name)(module)
 
 
 def _has_method(owner: type, name: str, arguments: int) -> bool:

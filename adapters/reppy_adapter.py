@@ -14,7 +14,7 @@ _DEFAULT_ORIGIN = "https://example.com"
 
 class Reppy(Adapter):
     decoding = AS_BYTES
-    capabilities = ("crawl-delay", "sitemaps")
+    capabilities = ("crawl-delay", "sitemaps", "fetch")
 
     def __init__(self) -> None:
         from reppy.robots import Robots
@@ -26,6 +26,10 @@ class Reppy(Adapter):
         self.body = body
         self.origin = ""
         self.rules_at(_DEFAULT_ORIGIN)
+
+    def fetch(self, robots_url: str) -> None:
+        self.rules = self.robots.fetch(robots_url)
+        self.origin = robots_url.rpartition("/")[0]
 
     def rules_at(self, origin: str) -> Any:
         # reppy denies every URL on another host, so the body is parsed for the URL's own origin.

@@ -6,7 +6,7 @@ from typing import Any
 
 from robotsdiff_worker import Adapter, as_text, installed_version, offered, serve
 
-_VALUES = {"crawl-delay": "get_crawl_delay", "sitemaps": "sitemaps"}
+_METHODS = {"crawl-delay": "get_crawl_delay", "sitemaps": "sitemaps", "fetch": "fetch"}
 
 
 class Rerp(Adapter):
@@ -15,12 +15,16 @@ class Rerp(Adapter):
 
         self.library = robotexclusionrulesparser
         self.version = installed_version("robotexclusionrulesparser")
-        self.capabilities = offered(self.library.RobotExclusionRulesParser(), _VALUES)
+        self.capabilities = offered(self.library.RobotExclusionRulesParser(), _METHODS)
 
     def parse(self, body: bytes) -> None:
         self.rules = self.library.RobotExclusionRulesParser()
         # Given bytes, it would read them as Latin-1.
         self.rules.parse(as_text(body))
+
+    def fetch(self, robots_url: str) -> None:
+        self.rules = self.library.RobotExclusionRulesParser()
+        self.rules.fetch(robots_url)
 
     def allowed(self, agent: str, url: str) -> Any:
         return self.rules.is_allowed(agent, url)

@@ -41,6 +41,10 @@ class Adapter:
     def parse(self, body: bytes) -> None:
         raise NotImplementedError
 
+    def fetch(self, robots_url: str) -> None:
+        """In place of `parse`, for an adapter that lists `fetch`: the library's own download."""
+        raise NotImplementedError
+
     def allowed(self, agent: str, url: str) -> bool | Verdict:
         raise NotImplementedError
 
@@ -102,9 +106,11 @@ def serve(make_adapter: Callable[[], Adapter]) -> None:
     parsed, failure = None, None
     for line in requests:
         request = json.loads(line)
-        if request["body"] != parsed:
+        if "fetch" in request:
+            parsed, failure = None, _failure("fetching", adapter.fetch, request["fetch"])
+        elif request["body"] != parsed:
             parsed = request["body"]
-            failure = _parse(adapter, base64.b64decode(parsed))
+            failure = _failure("parsing", adapter.parse, base64.b64decode(parsed))
         answers: list[Any] = []
         due = time.monotonic() + _SECONDS_BETWEEN_REPLIES
         for query in request["queries"]:
@@ -123,11 +129,11 @@ def _take_private_streams() -> tuple[IO[bytes], IO[bytes]]:
     return requests, replies
 
 
-def _parse(adapter: Adapter, body: bytes) -> dict[str, str] | None:
+def _failure(doing: str, step: Callable[[Any], None], given: object) -> dict[str, str] | None:
     try:
-        adapter.parse(body)
+        step(given)
     except Exception as error:
-        return {"outcome": "error", "detail": f"while parsing: {_describe(error)}"}
+        return {"outcome": "error", "detail": f"while {doing}: {_describe(error)}"}
     return None
 
 

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from typing import Any
 
-from robotsdiff_worker import Adapter, as_text, installed_version, serve
+from robotsdiff_worker import Adapter, as_text, installed_version, offered, serve
 
 
 class Robotspy(Adapter):
-    capabilities = ("sitemaps",)
-
     def __init__(self) -> None:
         from robots import RobotsParser
 
-        self.from_string = RobotsParser.from_string
+        self.parser = RobotsParser
+        self.capabilities = offered(RobotsParser, {"sitemaps": "sitemaps", "fetch": "from_uri"})
         self.version = installed_version("robotspy")
 
     def parse(self, body: bytes) -> None:
-        self.rules = self.from_string(as_text(body))
+        self.rules = self.parser.from_string(as_text(body))
+
+    def fetch(self, robots_url: str) -> None:
+        self.rules = self.parser.from_uri(robots_url)
 
     def allowed(self, agent: str, url: str) -> Any:
         return self.rules.can_fetch(agent, url)

@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+import io
 import platform
+import urllib.request
 from typing import Any
 from urllib.robotparser import RobotFileParser
 
-from robotsdiff_worker import Adapter, as_text, serve
+from robotsdiff_worker import Adapter, serve
+
+
+class _Given(urllib.request.BaseHandler):
+    """Answers the URL `given:` with a body, so that `read()` decodes it as it does a download."""
+
+    body = b""
+
+    def given_open(self, _request: object) -> io.BytesIO:
+        return io.BytesIO(self.body)
 
 
 class Urllib(Adapter):
     version = platform.python_version()
-    capabilities = ("crawl-delay", "sitemaps", "request-rate")
+    decoding = "bytes, decoded by its read()"
+    capabilities = ("crawl-delay", "sitemaps", "request-rate", "fetch")
+
+    def __init__(self) -> None:
+        self.given = _Given()
+        urllib.request.install_opener(urllib.request.build_opener(self.given))
 
     def parse(self, body: bytes) -> None:
-        self.rules = RobotFileParser()
-        # The same split as its own read(); one whole string would allow everything.
-        self.rules.parse(as_text(body).splitlines())
+        self.given.body = body
+        self.fetch("given:")
+
+    def fetch(self, robots_url: str) -> None:
+        self.rules = RobotFileParser(robots_url)
+        self.rules.read()
 
     def allowed(self, agent: str, url: str) -> bool:
         return self.rules.can_fetch(agent, url)

@@ -27,7 +27,11 @@ def test_every_outcome_equals_a_direct_call(cli, name):
     for result in open_run(cli.folder / "out").results():
         body = base64.b64encode(result.case.body).decode()
         for query, answer in zip(result.case.queries, result.answers[0].words(), strict=True):
-            if query.kind == "access" and answer not in ("crash", "timeout"):
+            if (
+                query.kind == "access"
+                and answer not in ("crash", "timeout")
+                and not result.case.served
+            ):
                 asked.append([body, query.agent, query.url])
                 ours.append(answer)
     assert len(asked) > 400

@@ -81,17 +81,8 @@ def test_a_class_offers_a_value_by_having_its_method(cli, run, members, expected
 
 
 def test_the_corpus_shows_the_release_that_slowed_the_rate(run):
-    ran = run(
-        "diff",
-        "protego==0.6.0",
-        "protego==0.6.1",
-        "--id",
-        "*/rate-without-unit",
-        "--format",
-        "json",
-        code=1,
-    )
-    assert [*ran.json["values"][0]["outcomes"].values()] == ["1/2s", "1/20s"]
+    ran = run("diff", "protego==0.6.0", "protego==0.6.1", "--id", "*/rate-without-unit", code=1)
+    assert "request-rate: 1/2s → 1/20s" in ran.out
 
 
 def test_a_snippet_prints_the_rate(cli, run):

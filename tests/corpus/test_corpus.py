@@ -17,6 +17,7 @@ FILES = sorted((Path(__file__).resolve().parents[2] / "corpus").glob("*.toml"))
 CASES = [case for path in FILES for case in read_corpus(path.read_bytes(), str(path))]
 QUERIES = [(case, query) for case in CASES for query in case.queries]
 RFC_SECTIONS = {"2.1", "2.2", "2.2.1", "2.2.2", "2.2.3", "2.2.4", "2.3.1.5", "2.5"}
+RFC_SECTIONS |= {"2.3", "2.3.1.1", "2.3.1.2", "2.3.1.3", "2.3.1.4"}
 # The RFC is silent on byte-order marks, so no label of its own can catch this bug.
 CAUGHT_BY_GOOGLE_LABELS = {"bom-kept"}
 
@@ -27,7 +28,8 @@ def cases_in(family: str) -> list[Case]:
 
 def misses(parser: Rfc9309, cases: list[Case], score_by: ScoreBy = "rfc9309") -> list[str]:
     found = []
-    for case in cases:
+    # The reference does not fetch.
+    for case in (case for case in cases if not case.served):
         parser.parse(case.body)
         for query in case.queries:
             expected = query.expected(score_by)
@@ -55,7 +57,7 @@ def test_every_case_and_query_says_why():
 
 
 def test_no_input_is_asked_twice():
-    asked = Counter((case.body, query.agent, query.subject) for case, query in QUERIES)
+    asked = Counter((case.given(), query.agent, query.subject) for case, query in QUERIES)
     assert [key for key, count in asked.items() if count > 1] == []
 
 
@@ -105,7 +107,7 @@ def test_the_base_of_the_regex_bugs_has_no_fault_of_its_own():
 
 def test_bugs_are_seeded_in_every_family():
     assert len(BUGS) >= 30
-    assert {bug.family for bug in BUGS.values()} == set(FAMILIES)
+    assert {bug.family for bug in BUGS.values()} == set(FAMILIES) - {"retrieval"}
 
 
 @pytest.mark.parametrize("name", BUGS)

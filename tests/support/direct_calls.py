@@ -41,8 +41,8 @@ def reppy(body, agent, url):
 def urllib(body, agent, url):
     from urllib.robotparser import RobotFileParser
 
-    rules = RobotFileParser()
-    rules.parse(body.decode("utf-8", "replace").splitlines())
+    rules = RobotFileParser(f"data:;base64,{base64.b64encode(body).decode()}")
+    rules.read()
     return rules.can_fetch(agent, url)
 
 

@@ -1,20 +1,29 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 
 from msgspec import structs
 
 from robotsdiff.attribution.causes import CAUSES
 from robotsdiff.attribution.deciding_lines import inferring
 from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
-from robotsdiff.attribution.experiments import Experiment, Pair, conduct, together, try_queries
+from robotsdiff.attribution.experiments import (
+    Experiment,
+    Pair,
+    conduct,
+    together,
+    try_queries,
+    try_query,
+)
 from robotsdiff.attribution.file_diagnosis import Disagreement
 from robotsdiff.attribution.rule_index import RuleIndex
+from robotsdiff.attribution.served_diagnosis import ServedRecord, diagnose_served
 from robotsdiff.attribution.witnesses import Search, Specimen, oddness
 from robotsdiff.core import limits
-from robotsdiff.core.model import UNEXPLAINED, Cause
-from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.model import UNEXPLAINED, Case, Cause, Outcome
+from robotsdiff.core.questions import ACCESS, VALUE_KINDS
+from robotsdiff.core.served import RETRIEVAL, Served
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
@@ -42,6 +51,7 @@ class Attribution:
         self._header = header
         self._stand_ins = stand_ins
         self.diagnoser = Diagnoser()
+        self._served = ServedRecord()
         self._specimens: dict[Way, list[tuple[_Rank, Specimen]]] = {}
         # Queries whose own witness is wanted, by position. For a run of one case.
         self.preferred: Sequence[int] = ()
@@ -49,11 +59,11 @@ class Attribution:
         self._too_large = 0
         self._lines_left = _LINES_PER_RUN
 
-    def _pairs(self, pair: int, timeout: float | None) -> list[Pair]:
+    def _pairs(self, pair: int, timeout: float | None, served: Served | None) -> list[Pair]:
         if self._stand_ins:
-            return [Pair(*specs, timeout) for specs in self._stand_ins(pair)]
+            return [Pair(*specs, timeout, served) for specs in self._stand_ins(pair)]
         first, second = (self._header.parsers[column].spec for column in self._header.pairs[pair])
-        return [Pair(first, second, timeout)]
+        return [Pair(first, second, timeout, served)]
 
     def of_batches(self, batches: Iterator[list[Result]]) -> Iterator[Result]:
         """Several batches at a time, because each takes dozens of round trips whatever its size."""
@@ -65,6 +75,11 @@ class Attribution:
         """The results with their causes, unless the header says that none are looked for."""
         if not self._header.attributed:
             return results
+        for result in (result for result in results if result.case.served):
+            for pair, position in product(
+                range(len(self._header.pairs)), range(len(result.case.queries))
+            ):
+                self._served.note(pair, result.case, self._disagreement(result, pair, position))
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
         return self._with_lines(self._judged(results)) if self._header.is_comparison else results
@@ -87,17 +102,40 @@ class Attribution:
                 pair: {position: plain_cause(d) or UNEXPLAINED for position, d in found.items()}
                 for pair, found in by_pair.items()
             }
-        file = RuleIndex(result.case.body, may_sample=result.case.real)
-        causes = yield from together(
-            [self._diagnose_pair(result, file, *item) for item in by_pair.items()]
+        if result.case.served:
+            searches = [self._diagnose_served(result.case, *item) for item in by_pair.items()]
+        else:
+            file = RuleIndex(result.case.body, may_sample=result.case.real)
+            searches = [self._diagnose_pair(result, file, *item) for item in by_pair.items()]
+        return dict(zip(by_pair, (yield from together(searches)), strict=True))
+
+    def _diagnose_served(
+        self, case: Case, pair: int, left: dict[int, Disagreement]
+    ) -> Experiment[dict[int, str]]:
+        def cause_of(found: Disagreement) -> Experiment[str]:
+            if Outcome.UNSUPPORTED in found.split:
+                return (
+                    "no-fetching"
+                    if found.query.kind == ACCESS
+                    else VALUE_KINDS[found.query.kind].cause
+                )
+            for running in self._pairs(pair, case.timeout, case.served):
+                if (
+                    not self._stand_ins
+                    or (yield from try_query(running, case.body, found.query)) == found.split
+                ):
+                    return (yield from diagnose_served(self.diagnoser, running, case.body, found))
+            return self._served.cause(pair, case, found) or plain_cause(found) or UNEXPLAINED
+
+        return dict(
+            zip(left, (yield from together(list(map(cause_of, left.values())))), strict=True)
         )
-        return dict(zip(by_pair, causes, strict=True))
 
     def _diagnose_pair(
         self, result: Result, file: RuleIndex, pair: int, left: dict[int, Disagreement]
     ) -> Experiment[dict[int, str]]:
         causes = {position: cause for position, d in left.items() if (cause := plain_cause(d))}
-        for running in self._pairs(pair, result.case.timeout):
+        for running in self._pairs(pair, result.case.timeout, None):
             found = {position: d for position, d in left.items() if position not in causes}
             if found and self._stand_ins:
                 splits = yield from try_queries(
@@ -132,7 +170,8 @@ class Attribution:
         """Ask the RFC reference about changed queries that have no expectation."""
         wanted = {}
         for number, result in enumerate(results):
-            changed = result.differing(self._header)
+            # The reference does not fetch.
+            changed = [] if result.case.served else result.differing(self._header)
             queries = {position: result.case.queries[position] for position in changed}
             if open_ones := {
                 n: q for n, q in queries.items() if q.kind == ACCESS and not q.expectations
@@ -163,7 +202,9 @@ class Attribution:
             rank, kept = rank_of(position), self._specimens.setdefault(way, [])
             if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
                 found = self._disagreement(result, way[1], position)
-                kept.append((rank, Specimen(case.id, case.body, found, case.timeout)))
+                # A cause in the file was found without the fetching, so its witness needs none.
+                served = case.served if CAUSES[way[0]].family in (RETRIEVAL, None) else None
+                kept.append((rank, Specimen(case.id, case.body, found, case.timeout, served)))
                 kept.sort(key=lambda entry: entry[0])
                 del kept[_SPECIMENS_PER_WAY:]
 
@@ -172,11 +213,13 @@ class Attribution:
         usable = [entry for entry in self._specimens[way] if len(entry[1].body) <= _LARGEST_BODY]
         usable.sort(key=lambda entry: (entry[0][:2], oddness(entry[1])))
         for _, specimen in usable[:_SPECIMENS_TRIED]:
-            for running in self._pairs(pair, specimen.timeout):
+            for running in self._pairs(pair, specimen.timeout, specimen.served):
                 if found := (yield from Search(running, cause, specimen).witness()):
                     body, query, split = found
                     outcomes = dict(zip(running[:2], split, strict=True))
-                    return Witness(cause, pair, change, body, query, outcomes, specimen.source)
+                    return Witness(
+                        cause, pair, change, body, query, outcomes, specimen.source, specimen.served
+                    )
         return None
 
     def witnesses(self, leave_out: Container[Way] = ()) -> tuple[Witness, ...]:

@@ -36,14 +36,12 @@ def _without_rules(reading: Reading, removed: Collection[int]) -> bytes:
 
 
 def _infer_line(
-    spec: str, reading: Reading, near: list[int], query: Query, verdict: str, timeout: float | None
+    alone: Pair, reading: Reading, near: list[int], query: Query, verdict: str
 ) -> Experiment[int]:
     """The line's number, or 0 if the verdict stands without any rule."""
 
     def stands_without(removed: set[int]) -> Experiment[bool]:
-        answer, _ = yield from try_query(
-            Pair(spec, spec, timeout), _without_rules(reading, removed), query
-        )
+        answer, _ = yield from try_query(alone, _without_rules(reading, removed), query)
         return answer == verdict
 
     lines = reading.lines
@@ -76,6 +74,8 @@ def inferring(
 ) -> Experiment[Result]:
     """The result with the lines behind these queries' verdicts, for these columns."""
     case, reading = result.case, Reading(result.case.body)
+    if case.served and case.served.is_encoded:
+        return result
     rules = NearRules([line for line in reading.lines if line.is_rule])
     near = {
         position: _near_positions(reading, rules, case.queries[position].url)
@@ -83,7 +83,11 @@ def inferring(
     }
     searches = {
         (column, position): _infer_line(
-            spec, reading, near[position], case.queries[position], verdict, case.timeout
+            Pair(spec, spec, case.timeout, case.served),
+            reading,
+            near[position],
+            case.queries[position],
+            verdict,
         )
         for column, spec in specs.items()
         for position in positions

@@ -8,20 +8,23 @@ from collections.abc import Generator, Sequence
 from typing import NamedTuple, TypeVar
 
 from robotsdiff.core.model import Query
+from robotsdiff.core.served import Served
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
 
 Finding = TypeVar("Finding")
 # What the two parsers answered, the reference's answer first.
 Split = tuple[str, str]
+_Given = tuple[bytes, float | None, Served | None]
 
 
 class Pair(NamedTuple):
-    """Two running parsers, by spec."""
+    """Two running parsers, by spec, and how a body reaches them."""
 
     reference: str
     parser: str
     timeout: float | None = None
+    served: Served | None = None
 
 
 class Trial(NamedTuple):
@@ -74,21 +77,24 @@ def conduct(runner: Runner, experiment: Experiment[Finding]) -> Finding:
 
 def _run(runner: Runner, trials: list[Trial]) -> list[list[Split]]:
     # A parser reads each body once, however many trials share it.
-    wanted: dict[str, dict[tuple[bytes, float | None], dict[Query, int]]] = defaultdict(dict)
+    wanted: dict[str, dict[_Given, dict[Query, int]]] = defaultdict(dict)
     places = []
     for pair, body, queries in trials:
         for spec in pair[:2]:
-            known = wanted[spec].setdefault((body, pair.timeout), {})
+            known = wanted[spec].setdefault((body, pair.timeout, pair.served), {})
             places.append([known.setdefault(query, len(known)) for query in queries])
     replies = runner.ask(
         {
-            spec: [Request(body, list(known), timeout) for (body, timeout), known in bodies.items()]
+            spec: [
+                Request(body, list(known), timeout, served)
+                for (body, timeout, served), known in bodies.items()
+            ]
             for spec, bodies in wanted.items()
         }
     )
     answers = {spec: dict(zip(wanted[spec], replies[spec], strict=True)) for spec in wanted}
     splits = []
     for (pair, body, _), firsts, seconds in zip(trials, places[::2], places[1::2], strict=True):
-        first, second = (answers[spec][body, pair.timeout] for spec in pair[:2])
+        first, second = (answers[spec][body, pair.timeout, pair.served] for spec in pair[:2])
         splits.append([(first[a], second[b]) for a, b in zip(firsts, seconds, strict=True)])
     return splits

@@ -9,9 +9,11 @@ from robotsdiff.attribution.experiments import Experiment, Pair, Split, try_quer
 from robotsdiff.attribution.file_diagnosis import Disagreement
 from robotsdiff.attribution.rule_diagnosis import plain_body
 from robotsdiff.attribution.rule_index import RuleIndex
+from robotsdiff.attribution.served_diagnosis import diagnose_served
 from robotsdiff.attribution.shrinking import shrink
 from robotsdiff.core.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, Outcome, Query
 from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.served import Served
 from robotsdiff.robots.lines import read_line
 
 _TRIES = 200
@@ -29,6 +31,7 @@ class Specimen(NamedTuple):
     body: bytes
     disagreement: Disagreement
     timeout: float | None
+    served: Served | None = None
 
 
 def oddness(specimen: Specimen) -> tuple[int, ...]:
@@ -65,7 +68,8 @@ class Search:
             plain_query = Query(DEFAULT_AGENT, query.url)
             if (yield from self._shows_cause(core, plain_query)):
                 body, query = core, plain_query
-        if Outcome.TIMEOUT not in self._split:
+        served = self._pair.served
+        if Outcome.TIMEOUT not in self._split and not (served and served.is_encoded):
             body = yield from self._shrunk(body, query)
         split = yield from try_query(self._pair, body, query)
         return (body, query, split) if self._is_alike(split, query) else None
@@ -80,7 +84,7 @@ class Search:
         )
 
     def _is_alike(self, split: Split, query: Query) -> bool:
-        if query.kind == ACCESS or not FAULTS.isdisjoint(self._split):
+        if query.kind == ACCESS or self._pair.served or not FAULTS.isdisjoint(self._split):
             return split == self._split
         # Lists of sitemaps change as lines go, so for values any difference will do.
         return split[0] != split[1] and FAULTS.isdisjoint(split)
@@ -89,12 +93,15 @@ class Search:
         return self._is_alike((yield from try_query(self._pair, body, query)), query)
 
     def _has_cause(self, body: bytes, query: Query) -> Experiment[bool]:
-        if self._cause == UNEXPLAINED or plain_cause(self._specimen.disagreement):
+        if self._cause == UNEXPLAINED or Outcome.UNSUPPORTED in self._split:
             return True
-        found = yield from Diagnoser().diagnose(
-            self._pair, RuleIndex(body), [Disagreement(query, self._split)]
-        )
-        return found == [self._cause]
+        found = Disagreement(query, self._split)
+        if self._pair.served:
+            return (yield from diagnose_served(Diagnoser(), self._pair, body, found)) == self._cause
+        if plain_cause(found):
+            return True
+        causes = yield from Diagnoser().diagnose(self._pair, RuleIndex(body), [found])
+        return causes == [self._cause]
 
     def _shows_cause(self, body: bytes, query: Query) -> Experiment[bool]:
         return (yield from self._splits(body, query)) and (yield from self._has_cause(body, query))

@@ -18,7 +18,8 @@ def witness_case(witness: Witness, expected: str | None = None) -> Case:
     """Its id comes from its content, so that saving it twice adds nothing."""
     query, cause = witness.query, CAUSES[witness.cause]
     family = cause.family or "robustness"
-    digest = hashlib.sha256(repr((witness.body, query.agent, query.subject)).encode()).hexdigest()
+    content = (witness.body, query.agent, query.subject, *filter(None, [witness.served]))
+    digest = hashlib.sha256(repr(content).encode()).hexdigest()
     expectations = (Expectation("policy", expected),) if expected else ()
     return Case(
         id=f"{family}/{witness.cause}-{digest[:6]}",
@@ -27,6 +28,7 @@ def witness_case(witness: Witness, expected: str | None = None) -> Case:
         queries=(structs.replace(query, expectations=expectations),),
         family=family,
         why=cause.sentence,
+        served=witness.served,
     )
 
 

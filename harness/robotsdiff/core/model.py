@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.served import FETCH, RETRIEVAL, Served
 
 FAMILIES = (
     "group-selection",
@@ -26,6 +27,7 @@ FAMILIES = (
     "crawl-delay",
     "sitemaps",
     "robustness",
+    RETRIEVAL,
 )
 
 DEFAULT_AGENT = "examplebot"
@@ -125,6 +127,8 @@ class Case(Struct, frozen=True, omit_defaults=True):
     capped: bool = False
     # The block of the sweep that generated it.
     block: str = ""
+    # If set, the parser fetches the body itself, from a site that answers like this.
+    served: Served | None = None
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -135,7 +139,12 @@ class Case(Struct, frozen=True, omit_defaults=True):
         return (self.id, *self.copies)
 
     def body_hash(self) -> str:
-        return hashlib.sha256(self.body).hexdigest()[:8]
+        """Of all that a parser is given besides the queries."""
+        return hashlib.sha256(self.given()).hexdigest()[:8]
+
+    def given(self) -> bytes:
+        """The body, after how it is served if it is."""
+        return json.encode(self.served) + self.body if self.served else self.body
 
 
 class Answers(Struct, frozen=True, omit_defaults=True):
@@ -186,6 +195,11 @@ class ParserInfo(Struct, frozen=True):
     note: str = ""
     # The crawler's settings that decide its answers, by name.
     settings: dict[str, str] = {}
+
+    @property
+    def fetches(self) -> bool:
+        """Whether it is given served cases. A container has no network, whatever it offers."""
+        return FETCH in self.capabilities and not self.image
 
 
 class MissingParser(Struct, frozen=True):

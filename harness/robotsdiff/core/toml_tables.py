@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -35,7 +35,10 @@ def to_struct(table: object, record: type[Typed], place: str) -> Typed:
 def _choices(record: type[msgspec.Struct]) -> dict[str, tuple[str, ...]]:
     fields = msgspec.structs.fields(record)
     return {
-        field.name: get_args(field.type) for field in fields if get_origin(field.type) is Literal
+        field.name: get_args(option)
+        for field in fields
+        for option in (get_args(field.type) if get_origin(field.type) is Union else [field.type])
+        if get_origin(option) is Literal
     }
 
 

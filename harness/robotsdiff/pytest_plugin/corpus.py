@@ -37,9 +37,7 @@ class Parsers(ExitStack):
             self._runner = self.enter_context(Runner(load_config()))
         if spec not in (parser.spec for parser in self._runner.parsers):
             self._runner.start([parse_spec(spec, self._runner.config, self._runner.config.root)])
-        return self._runner.ask({spec: [Request(case.body, case.queries, case.timeout)]})[spec][
-            0
-        ].words()
+        return self._runner.ask({spec: [Request.of(case)]})[spec][0].words()
 
 
 class RobotsCase:
@@ -60,19 +58,23 @@ class RobotsCase:
         else:
             answers = [self._call(parser, query) for query in queries]
         asks_access = any(query.kind == ACCESS for query in queries)
-        if not asks_access and all(answer == Outcome.UNSUPPORTED for answer in answers):
+        is_unsupported = all(answer == Outcome.UNSUPPORTED for answer in answers)
+        if is_unsupported and self._case.served:
+            pytest.skip("the parser does not fetch robots.txt itself")
+        if is_unsupported and not asks_access:
             pytest.skip("the parser supports none of this case's questions")
         misses = [
             miss for asked in zip(queries, answers, strict=True) if (miss := self._miss(*asked))
         ]
         if misses:
             body = clip(visible(self.body[:1000]), 400)
+            served = [f"served: {self._case.served.described()}"] if self._case.served else []
             raise DeviationError(
-                "\n".join([f"{self.id}: {self._case.why}", f"body: {body}", *misses])
+                "\n".join([f"{self.id}: {self._case.why}", *served, f"body: {body}", *misses])
             )
 
     def _call(self, allowed: Allowed, query: Query) -> str:
-        if query.kind != ACCESS:
+        if query.kind != ACCESS or self._case.served:
             return Outcome.UNSUPPORTED
         try:
             verdict = allowed(self.body.decode("utf-8", "replace"), query.agent, query.url)

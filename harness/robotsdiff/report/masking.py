@@ -24,7 +24,7 @@ _FILE_ENDING = re.compile(
 )
 _VERSION = re.compile(r"\d+(?:\.\d+){1,2}(?:\.?(?:a|b|rc|post|dev)\d+)?")
 _QUOTED = re.compile(r"(?<!\w)b?(['\"]).*\1")
-_ERROR_KIND = re.compile(r"(?:while parsing: )?[A-Z]\w+:")
+_ERROR_KIND = re.compile(r"(?:while (?:parsing|fetching): )?[A-Z]\w+:")
 _PATH = re.compile(r"[^\s(`]*/[^\s)`,:]*")
 _RECORDS = ("user-agent", "allow", "disallow", "crawl-delay", "blank")
 _SEGMENT = re.compile(r"[^/?&=:*$\s‹›]+|‹hidden›")

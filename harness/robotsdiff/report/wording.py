@@ -12,6 +12,7 @@ from robotsdiff.core.model import (
     Query,
 )
 from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.served import Served
 from robotsdiff.core.text import clip, visible
 from robotsdiff.policy.answers import Answer
 from robotsdiff.report.document import Text, Tone
@@ -50,20 +51,23 @@ def short_query(query: Query) -> str:
     )
 
 
-def case_line(body: bytes, query: Query, most_lines: int = 6) -> str:
+def case_line(body: bytes, query: Query, served: Served | None = None, most_lines: int = 6) -> str:
     """A small body and its query on one line."""
     raws = body.splitlines(keepends=True)
     lines = [clip(visible(raw.removesuffix(b"\n")[:400]), 70) for raw in raws]
     if len(lines) > most_lines:
         lines = [*lines[:2], f"… {len(lines) - 3:,} more lines …", lines[-1]]
-    return f"{' ⏎ '.join(lines)} → {short_query(query)}"
+    if served is None:
+        return f"{' ⏎ '.join(lines)} → {short_query(query)}"
+    text = f"({len(body):,} packed bytes)" if served.is_encoded else " ⏎ ".join(lines)
+    return f"[{served.described()}] {text}".rstrip() + f" → {short_query(query)}"
 
 
 def witness_line(witness: Witness | None) -> str:
     """With both values, where it is about a value."""
     if witness is None:
         return "(none reproduced)"
-    line = case_line(witness.body, witness.query)
+    line = case_line(witness.body, witness.query, witness.served)
     if witness.query.kind == ACCESS:
         return line
     return f"{line}: {' → '.join(clip(value, 60) for value in witness.outcomes.values())}"

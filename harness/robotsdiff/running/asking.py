@@ -8,6 +8,7 @@ from robotsdiff.core.model import CODE_OF, Answers, Outcome
 from robotsdiff.core.questions import VALUE_KINDS
 from robotsdiff.parsers.worker.client import Worker
 from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.fetching import fetched
 
 _UNSUPPORTED = CODE_OF[Outcome.UNSUPPORTED]
 _NOTES = ("values", "lines", "groups", "details")
@@ -21,12 +22,18 @@ def ask(worker: Worker, requests: Sequence[Request]) -> list[Answers]:
         name for name, kind in VALUE_KINDS.items() if kind.must_be_offered and name not in offered
     )
     narrowed = [request.without(withheld) for request in requests]
+    served = [request for request in narrowed if request.served]
+    of_plain = iter(worker.evaluate([request for request in narrowed if not request.served]))
+    of_served = fetched(worker, served) if worker.info.fetches else map(_unsupported, served)
+    found = [next(of_served if request.served else of_plain) for request in narrowed]
     return [
         answers if sent is request else _widened(answers, request, withheld)
-        for request, sent, answers in zip(
-            requests, narrowed, worker.evaluate(narrowed), strict=True
-        )
+        for request, sent, answers in zip(requests, narrowed, found, strict=True)
     ]
+
+
+def _unsupported(request: Request) -> Answers:
+    return Answers(_UNSUPPORTED * len(request.queries))
 
 
 def _widened(answers: Answers, request: Request, withheld: frozenset[str]) -> Answers:

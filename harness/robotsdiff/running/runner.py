@@ -112,7 +112,7 @@ class Runner:
         """Batches of results, in the order of the cases, with later batches already under way."""
         pending: deque[tuple[list[Case], list[Future[list[Answers]]]]] = deque()
         for batch in _batches(cases):
-            requests = [Request(case.body, case.queries, case.timeout) for case in batch]
+            requests = [Request.of(case) for case in batch]
             pools = [self._pools[parser.spec] for parser in self.parsers]
             pending.append((batch, [self._scheduler.submit(pool, requests) for pool in pools]))
             if len(pending) > max(_BATCHES_AHEAD, self._scheduler.size):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, FAULTS, Outcome, ParserInfo, Query
 from robotsdiff.core.questions import VALUE_KINDS, takes_agent
+from robotsdiff.core.served import Served
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
 
@@ -26,8 +27,9 @@ def adapter_problems(runner: Runner, parser: ParserInfo) -> Iterator[str]:
         Request(_OTHER_BODY, [_CLOSED, _OPEN]),
         Request(_NOT_UTF8, [_OPEN]),
         Request(_WITH_VALUES, _VALUES),
+        Request(_BODY, [_CLOSED, _OPEN], served=Served()),
     ]
-    plain, other, not_utf8, values = runner.ask({parser.spec: requests})[parser.spec]
+    plain, other, not_utf8, values, served = runner.ask({parser.spec: requests})[parser.spec]
     if plain.details:
         position, detail = min(plain.details.items())
         yield f"{plain[position]} on a two-line file: {detail}"
@@ -49,7 +51,8 @@ def adapter_problems(runner: Runner, parser: ParserInfo) -> Iterator[str]:
         )
     elif other.words() != ["allow", "disallow"]:
         yield "it answers a second body wrongly: forget the earlier rules when a new body comes"
-    if not_utf8[0] in FAULTS:
+    # Where the library itself decodes, a raise is its behaviour and not the adapter's mistake.
+    if not_utf8[0] in FAULTS and not parser.decoding.startswith("bytes, decoded by"):
         yield f"{not_utf8[0]} on a body that is not UTF-8: {not_utf8.details.get(0, '')}"
     for position, query in enumerate(_VALUES):
         if values[position] in FAULTS:
@@ -60,3 +63,8 @@ def adapter_problems(runner: Runner, parser: ParserInfo) -> Iterator[str]:
             )
         elif query.kind in parser.capabilities and values[position] == Outcome.UNSUPPORTED:
             yield f"its handshake lists {query.kind}, but it answers `unsupported`"
+    if parser.fetches and served.words() != ["disallow", "allow"]:
+        why = served.details.get(
+            0, "download the URL in `fetch`, since the request's body is empty"
+        )
+        yield f"it gives {served[0]} for /private/page when it fetches `Disallow: /private/`: {why}"

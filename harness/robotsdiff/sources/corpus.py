@@ -24,9 +24,11 @@ from robotsdiff.core.questions import (
     takes_agent,
     value_text,
 )
+from robotsdiff.core.served import RETRIEVAL
 from robotsdiff.core.text import escape_bytes, suggest, unescape_bytes
 from robotsdiff.core.toml_tables import to_struct
 from robotsdiff.sources.queries import checked_text, full_url
+from robotsdiff.sources.served import read_served
 
 FORMAT = 1
 _CITATION = re.compile(r"(\d+(?:\.\d+)*) +(MUST|SHOULD|MAY|plain)", re.IGNORECASE)
@@ -49,6 +51,7 @@ class _Case(Struct):
     body_escaped: str | None = None
     body_base64: str | None = None
     body_parts: list[Any] | None = None
+    served: Any = None
 
 
 class _Part(Struct):
@@ -101,7 +104,8 @@ def _header_lines(text: str) -> Iterator[int]:
 def _read_case(table: object, file_family: str | None, source: str, place: str) -> Case:
     written = to_struct(table, _Case, place)
     place = f"{place}, case `{written.id}`"
-    family = (written.family or file_family or "").strip().lower()
+    served = None if written.served is None else read_served(written.served, place)
+    family = (written.family or file_family or (RETRIEVAL if served else "")).strip().lower()
     if family not in FAMILIES:
         problem = f"unknown family `{family}`" if family else "`family` is missing"
         raise InputError(f"{place}: {problem}. {suggest(family, FAMILIES)}")
@@ -118,6 +122,7 @@ def _read_case(table: object, file_family: str | None, source: str, place: str) 
         family=family,
         why=written.why,
         timeout=written.timeout,
+        served=served,
     )
 
 
@@ -233,6 +238,8 @@ def case_text(case: Case) -> str:
     head = {"id": case.id.partition("/")[2], "family": case.family, "why": case.why}
     body = {"body": case.body.decode()} if is_plain else {"body_escaped": escaped}
     text = "[[case]]\n" + tomli_w.dumps(head | body, multiline_strings=True)
+    if case.served:
+        text += tomli_w.dumps({"case": {"served": case.served.table()}})
     for query in case.queries:
         entry = {"agent": query.agent} if takes_agent(query.kind) else {}
         entry |= {"url": query.url} if query.kind == ACCESS else {"ask": query.kind}

@@ -104,7 +104,7 @@ class Workload:
             self._add_file(item)
         else:
             first = self._written.setdefault(item.id, item)
-            if (first.body, first.queries) != (item.body, item.queries):
+            if (first.given(), first.queries) != (item.given(), item.queries):
                 raise InputError(
                     f"{item.source}: the id `{item.id}` is also in {first.source}. Rename one."
                 )

@@ -37,7 +37,7 @@ class RunWriter:
 
     def add(self, result: Result) -> None:
         self._write(result)
-        self._hash.update(hashlib.sha256(result.case.body).digest())
+        self._hash.update(hashlib.sha256(result.case.given()).digest())
         self._hash.update(msgspec.json.encode(result.case.queries))
         self._cases += 1
         self._queries += len(result.case.queries)

@@ -22,6 +22,7 @@ from robotsdiff.core.model import (
     change_between,
     splits,
 )
+from robotsdiff.core.served import Served
 from robotsdiff.core.version import __version__
 
 FORMAT = 1
@@ -127,7 +128,7 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
         )
 
 
-class Witness(Struct, frozen=True):
+class Witness(Struct, frozen=True, omit_defaults=True):
     """The smallest case that shows a cause. Its outcomes come from running it once more."""
 
     cause: str
@@ -138,6 +139,7 @@ class Witness(Struct, frozen=True):
     outcomes: dict[str, str]
     # The case that it was shrunk from.
     source: str
+    served: Served | None = None
 
 
 class CaseEdit(Struct, frozen=True):

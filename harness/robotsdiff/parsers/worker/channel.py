@@ -33,6 +33,13 @@ def describe_exit(status: int) -> str:
     return f"exited with status {status}"
 
 
+def _loopback_without_proxy(environment: Mapping[str, str]) -> dict[str, str]:
+    """Served cases are on loopback. An adapter may still need the proxy for something else."""
+    listed = environment.get("no_proxy") or environment.get("NO_PROXY") or ""
+    hosts = listed if listed == "*" else f"127.0.0.1,localhost,{listed}".rstrip(",")
+    return {"no_proxy": hosts, "NO_PROXY": hosts}
+
+
 class ProcessChannel:
     """An adapter in a child process, within the memory limit."""
 
@@ -45,7 +52,7 @@ class ProcessChannel:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            env={**environment, "PYTHONHASHSEED": "0"},
+            env={**environment, **_loopback_without_proxy(environment), "PYTHONHASHSEED": "0"},
             cwd=folder,
         )
         process = self._child.process

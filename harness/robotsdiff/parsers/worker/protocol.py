@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from robotsdiff.core.model import CODE_OF, VALUE_CODE, VERDICTS, WORD_OF, Answers, Query
+from robotsdiff.core.model import CODE_OF, VALUE_CODE, VERDICTS, WORD_OF, Answers, Case, Query
 from robotsdiff.core.questions import ACCESS, Value, value_text
+from robotsdiff.core.served import Served
 from robotsdiff.core.text import clip, visible
 
 PROTOCOL = 1
@@ -60,15 +61,29 @@ _decode_reply = msgspec.json.Decoder(_Reply).decode
 class Request:
     """One body with its queries. It is encoded once, however many parsers are asked."""
 
-    def __init__(self, body: bytes, queries: Sequence[Query], timeout: float | None = None) -> None:
+    def __init__(
+        self,
+        body: bytes,
+        queries: Sequence[Query],
+        timeout: float | None = None,
+        served: Served | None = None,
+        fetch: str = "",
+    ) -> None:
         self.body = body
         self.queries = queries
         self.timeout = timeout
+        # `served` never goes on the wire: the runner serves the body, and asks with `fetch`.
+        self.served = served
+        self.fetch = fetch
         self._narrowed: dict[frozenset[str], Request] = {}
+
+    @classmethod
+    def of(cls, case: Case) -> "Request":
+        return cls(case.body, case.queries, case.timeout, case.served)
 
     def asking(self, queries: Sequence[Query]) -> "Request":
         """The same file with other queries."""
-        return Request(self.body, queries, self.timeout)
+        return Request(self.body, queries, self.timeout, self.served, self.fetch)
 
     def without(self, kinds: frozenset[str]) -> "Request":
         """This very request, unless it has queries of these kinds to leave out."""
@@ -81,7 +96,8 @@ class Request:
     @cached_property
     def _payload(self) -> bytes:
         queries = [_WireQuery(query.kind, query.agent, query.url) for query in self.queries]
-        return b'"body":"%b","queries":%b}\n' % (
+        return b'%b"body":"%b","queries":%b}\n' % (
+            b'"fetch":%b,' % msgspec.json.encode(self.fetch) if self.fetch else b"",
             base64.b64encode(self.body),
             msgspec.json.encode(queries),
         )

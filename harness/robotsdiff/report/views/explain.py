@@ -53,6 +53,8 @@ class ExplainView(View):
     def blocks(self, show_all: bool) -> Iterator[Block]:
         result, detailed, queries = self._result, self._detailed, self._result.case.queries
         yield Text(self.headline(), strong=True)
+        if result.case.served:
+            yield Text(f"Served: {result.case.served.described()}.")
         yield from self._alarm_blocks()
         yield from (Text(f"Hint: {hint}", "warn", strong=True) for hint in self.footer.hints)
         for position in detailed:
@@ -80,7 +82,9 @@ class ExplainView(View):
             cause: next((witness for witness in found if witness.cause == cause), None)
             for cause in causes_at(self._result, position)
         }
-        if lines := self._lines(position, filter(None, witnesses.values())):
+        served = self._result.case.served
+        is_packed = served and served.is_encoded
+        if not is_packed and (lines := self._lines(position, filter(None, witnesses.values()))):
             yield Code(lines)
         rows: list[list[Cell]] = []
         if (expectation := query.expectation(self.header.score_by)) and expectation.answer:
@@ -89,7 +93,7 @@ class ExplainView(View):
             cause, line = self.summary.cause(name), witness_line(None)
             if witness:
                 said = ", ".join(f"{s} {clip(w, 60)}" for s, w in witness.outcomes.items())
-                line = f"{case_line(witness.body, witness.query)}  ({said})"
+                line = f"{case_line(witness.body, witness.query, witness.served)}  ({said})"
             rows.append(["cause", Text(f"{name}: {cause.sentence}", strong=True)])
             rows.append(["witness", literal(line)])
             if cause.section:

@@ -61,6 +61,8 @@ def result_records(
                 "outcomes": dict(zip(specs, result.words(position), strict=True)),
                 "causes": causes,
             }
+            if case.served:
+                record["served"] = case.served.table()
             for name in ("lines", "inferred_lines", "groups", "details"):
                 notes = zip(
                     specs, (getattr(answers, name) for answers in result.answers), strict=True
@@ -80,6 +82,7 @@ def _witness_record(witness: Witness) -> Fields:
         "url": witness.query.url,
         "outcomes": witness.outcomes,
         "change": witness.change,
+        **({"served": witness.served.table()} if witness.served else {}),
     }
 
 

@@ -53,8 +53,8 @@ _CALLS = {
         },
     ),
     "urllib": _Calls(
-        "from urllib.robotparser import RobotFileParser",
-        f"RobotFileParser()\nrules.parse({_TEXT}.splitlines())",
+        "from urllib.parse import quote\nfrom urllib.robotparser import RobotFileParser",
+        'RobotFileParser("data:," + quote(body))\nrules.read()',
         {ACCESS: "can_fetch(agent, url)", "sitemaps": "site_maps()", **_DELAY, **_RATE},
     ),
     "google": _Calls(
