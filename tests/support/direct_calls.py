@@ -47,9 +47,10 @@ def urllib(body, agent, url):
 
 
 def scrapy(body, agent, url):
+    from scrapy import Request
     from scrapy.robotstxt import ProtegoRobotParser
 
-    return ProtegoRobotParser.from_crawler(None, body).allowed(url, agent)
+    return ProtegoRobotParser.from_crawler(None, body).allowed(Request(url).url, agent)
 
 
 def robotspy(body, agent, url):

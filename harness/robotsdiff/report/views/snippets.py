@@ -63,9 +63,9 @@ _CALLS = {
         {ACCESS: "OneAgentAllowedByRobots(body, agent, url)"},
     ),
     "scrapy": _Calls(
-        "from scrapy.robotstxt import ProtegoRobotParser",
+        "from scrapy import Request\nfrom scrapy.robotstxt import ProtegoRobotParser",
         "ProtegoRobotParser.from_crawler(None, body)",
-        {ACCESS: "allowed(url, agent)", **_DELAY},
+        {ACCESS: "allowed(Request(url).url, agent)", **_DELAY},
     ),
     "robotspy": _Calls(
         "from robots import RobotsParser",

@@ -1,0 +1,1 @@
+"""The parts of the Scrapy adapter. The name keeps clear of a project's own packages."""

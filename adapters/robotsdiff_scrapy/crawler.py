@@ -1,0 +1,250 @@
+"""A live crawler, asked whether it would request a page. It only ever downloads robots.txt.
+
+One reactor serves the worker's life, and runs only while an answer is awaited.
+"""
+
+from __future__ import annotations
+
+import inspect
+import random
+import sys
+from contextlib import suppress
+from functools import partial
+from typing import Any, Callable
+from urllib.parse import urlsplit
+
+from scrapy import Request, Spider, signals
+from scrapy.crawler import Crawler
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from scrapy.exceptions import DontCloseSpider, IgnoreRequest, NotSupported
+from scrapy.http import Response, TextResponse
+from scrapy.settings import Settings
+from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.reactor import install_reactor
+from twisted.internet.defer import Deferred, maybeDeferred
+from twisted.python.failure import Failure
+
+from robotsdiff_scrapy.guard import LONGEST_PAUSE, Guard, skip_pauses
+
+_SERVED_HOST = "127.0.0.1"
+_TRIAL_URL = "https://example.com/page"
+_MOST_REWRITES = 10
+# Scrapy allows everything when a download fails. These say that it cannot download at all.
+_BROKEN = (AttributeError, ImportError, LookupError, NameError, NotSupported, TypeError)
+# Nothing here bears on robots.txt, and each could write, wait or connect.
+_SWITCHED_OFF = {
+    **{name: {} for name in ("ADDONS", "EXTENSIONS", "EXTENSIONS_BASE", "FEEDS")},
+    "HTTPCACHE_ENABLED": False,
+    "HTTPPROXY_ENABLED": False,
+    "DOWNLOAD_DELAY": 0,
+}
+_LEFT_AT_DEFAULT = (
+    *("ITEM_", "SPIDER_MIDDLEWARES", "SCHEDULER", "DUPEFILTER_", "JOBDIR", "STATS_CLASS", "LOG_"),
+    *("DOWNLOAD_HANDLERS", "DOWNLOAD_SLOTS", "DOWNLOAD_BIND_ADDRESS", "DOWNLOADER_CLIENT"),
+    *("CONCURRENT_", "REQUEST_FINGERPRINTER_CLASS", "ASYNCIO_EVENT_LOOP", "TWISTED_REACTOR_"),
+)
+
+
+def is_about_robots(middleware: type) -> bool:
+    """Whether a class is Scrapy's robots middleware, or by its name stands in for it."""
+    return issubclass(middleware, RobotsTxtMiddleware) or "robots" in middleware.__name__.lower()
+
+
+def _is_scrapys(middleware: object) -> bool:
+    return type(middleware).__module__.startswith("scrapy.")
+
+
+class _First:
+    """Ahead of every middleware: gives a body that is not served, and sees one that is."""
+
+    def __init__(self) -> None:
+        self.given: bytes | None = None
+        self.received: bytes | None = None
+        self.failure: Exception | None = None
+
+    def process_request(self, request: Any, spider: Any = None) -> Any:
+        if self.given is None:
+            return None
+        return TextResponse(request.url, body=self.given, encoding="utf-8")
+
+    def process_response(self, request: Any, response: Any, spider: Any = None) -> Any:
+        self.received = response.body
+        return response
+
+    def process_exception(self, request: Any, exception: Exception, spider: Any = None) -> None:
+        self.failure = exception
+
+
+class _Last:
+    """After every middleware: undoes what would make a download indirect or a matter of luck."""
+
+    def process_request(self, request: Any, spider: Any = None) -> None:
+        request.meta.pop("proxy", None)
+        request.meta["download_timeout"] = LONGEST_PAUSE
+        request.headers["Connection"] = "close"
+
+
+class LiveCrawler:
+    """Scrapy's engine, downloader and middleware, under a spider that requests nothing."""
+
+    def __init__(self, settings: Any, guard: Guard, spider_name: str) -> None:
+        self._guard = guard
+        settings = _harmless(settings)
+        self._reactor = _reactor_for(settings)
+        # `allowed_domains` is as `scrapy genspider` writes it.
+        attributes = {"name": spider_name, "allowed_domains": [_SERVED_HOST]}
+        self.crawler = Crawler(type("StandIn", (Spider,), attributes), settings)
+        self._open()
+        self._first, *self._chain, _ = self.crawler.engine.downloader.middleware.middlewares
+        self._first.given = b""
+        self.robots_middlewares = list(filter(self._reads_robots, self._chain))
+        # Whatever follows the last of them gets only the pages that were allowed.
+        end = max(map(self._chain.index, self.robots_middlewares), default=-1) + 1
+        self._deciding = [
+            partial(method, **self._spider_for(method))
+            for middleware in self._chain[:end]
+            if type(middleware).__name__ != "OffsiteMiddleware"
+            and (method := getattr(middleware, "process_request", None))
+        ]
+        self.is_stock = [type(m) for m in self.robots_middlewares] == [RobotsTxtMiddleware] and (
+            len(self._deciding) == 1
+        )
+        if [self._asks_again(), self._asks_again()] == [True, False]:
+            raise RuntimeError(
+                "its robots middleware keeps files outside the instance, so that one case would "
+                "answer for the next. Keep them on `self`"
+            )
+
+    def give(self, body: bytes) -> None:
+        """Start afresh, with this as every site's robots.txt."""
+        self._forget(body, None)
+
+    def fetch(self, robots_url: str) -> bytes | None:
+        """Start afresh on a served site. Returns the body that the middleware got, if any."""
+        self._forget(None, urlsplit(robots_url).port)
+        self.allows(Request(robots_url.rpartition("/")[0] + "/"))
+        if isinstance(self._first.failure, _BROKEN):
+            raise self._first.failure
+        return self._first.received  # type: ignore[no-any-return]
+
+    def allows(self, request: Any) -> bool:
+        # A middleware that picks its agent at random must pick alike on each run.
+        random.seed(0)
+        for _ in range(_MOST_REWRITES):
+            outcome = self._through_the_chain(request)
+            if not isinstance(outcome, Request):
+                return bool(outcome)
+            request = outcome
+        raise RuntimeError("the middleware goes on replacing the request")
+
+    def _through_the_chain(self, request: Any) -> Any:
+        """A verdict, or the request that a middleware puts in this one's place."""
+        for step in self._deciding:
+            try:
+                result = self._outcome(partial(step, request=request))
+            except IgnoreRequest:
+                if step.func.__self__ in self.robots_middlewares:  # type: ignore[attr-defined]
+                    return False
+                raise
+            if result is not None:
+                return isinstance(result, Response) or result
+        return True
+
+    def _forget(self, body: bytes | None, port: int | None) -> None:
+        self._first.given, self._guard.port = body, port
+        self._first.received = self._first.failure = None
+        for middleware in self.robots_middlewares:
+            # The downloader holds on to the object, so it is given a new one's state.
+            kind = type(middleware)
+            fresh = kind.from_crawler(self.crawler) if hasattr(kind, "from_crawler") else kind()
+            middleware.__dict__ = fresh.__dict__
+            if opened := getattr(middleware, "spider_opened", None):
+                self._outcome(partial(opened, **self._spider_for(opened)))
+
+    def _asks_again(self) -> bool:
+        self.give(b"")
+        self.allows(Request("https://example.org/page"))
+        return self._first.received is not None
+
+    def _reads_robots(self, middleware: Any) -> bool:
+        """One under any other name shows itself by asking for a robots.txt."""
+        method = getattr(middleware, "process_request", None)
+        if is_about_robots(type(middleware)) or _is_scrapys(middleware) or not method:
+            return is_about_robots(type(middleware))
+        self._first.received = None
+        # Whatever it lacks here, it will say again on a case that reaches it.
+        with suppress(Exception):
+            self._outcome(partial(method, request=Request(_TRIAL_URL), **self._spider_for(method)))
+        return self._first.received is not None
+
+    def _spider_for(self, method: Callable[..., Any]) -> dict[str, Any]:
+        """Newer releases pass the spider only to a method that requires it."""
+        spider = inspect.signature(method).parameters.get("spider")
+        is_needed = spider is not None and spider.default is spider.empty
+        return {"spider": self.crawler.spider} if is_needed else {}
+
+    def _open(self) -> None:
+        started: Any = Deferred()
+
+        def on_start() -> None:
+            started.callback(None)
+
+        def crawl() -> Any:
+            self.crawler.crawl().addErrback(started.errback)
+            return started
+
+        self.crawler.signals.connect(on_start, signals.engine_started)
+        self.crawler.signals.connect(_stay_open, signals.spider_idle)
+        self._run(crawl)
+        self.crawler.engine.pause()
+
+    def _outcome(self, call: Callable[[], Any]) -> Any:
+        """What a call comes to, unless the guard had to stop it on the way."""
+        self._guard.refused.clear()
+        try:
+            return self._run(call)
+        finally:
+            if self._guard.refused:
+                raise PermissionError(self._guard.refused[0])
+
+    def _run(self, call: Callable[[], Any]) -> Any:
+        results: list[Any] = []
+
+        def finish(result: Any) -> None:
+            results.append(result)
+            self._reactor.crash()
+
+        def begin() -> None:
+            maybeDeferred(lambda: deferred_from_coro(call())).addBoth(finish)
+
+        self._reactor.callLater(0, begin)
+        while not results:
+            self._reactor.run(installSignalHandlers=False)
+        if isinstance(results[0], Failure):
+            results[0].raiseException()
+        return results[0]
+
+
+def _stay_open() -> None:
+    raise DontCloseSpider
+
+
+def _harmless(given: Any) -> Any:
+    defaults = Settings()
+    values = {
+        name: defaults[name] if name.startswith(_LEFT_AT_DEFAULT) and name in defaults else value
+        for name, value in given.items()
+    }
+    middlewares = {**given.getdict("DOWNLOADER_MIDDLEWARES"), _First: -(10**9), _Last: 10**9}
+    values.update(_SWITCHED_OFF, DOWNLOADER_MIDDLEWARES=middlewares)
+    return Settings({n: v for n, v in values.items() if n not in defaults or v != defaults[n]})
+
+
+def _reactor_for(settings: Any) -> Any:
+    if "twisted.internet.reactor" not in sys.modules and settings["TWISTED_REACTOR"]:
+        install_reactor(settings["TWISTED_REACTOR"])
+    from twisted.internet import reactor
+
+    settings.set("TWISTED_REACTOR", None, "cmdline")
+    skip_pauses(reactor)
+    return reactor
