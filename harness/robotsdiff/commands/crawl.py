@@ -16,15 +16,14 @@ from robotsdiff.policy.crawl.audit import audit as audit_registry
 from robotsdiff.policy.crawl.findings import Findings
 from robotsdiff.policy.crawl.refresh import Refreshed, Refresher
 from robotsdiff.policy.crawl.registry import read_registry
+from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.policy.settings import (
     FetchOptions,
     RefreshOptions,
     audit_kinds,
-    gating_specs,
     store_folder,
 )
 from robotsdiff.report.views.crawl import findings_report, pause_list
-from robotsdiff.running.runner import Runner
 from robotsdiff.stores.output_folder import PAUSE_LIST, OutputFolder
 from robotsdiff.stores.snapshots import Store
 
@@ -44,19 +43,18 @@ def snapshot(
     max_probes: int,
     **politeness: Any,
 ) -> Status:
-    registry = read_registry(registry_file, whole_agent)
-    if origin is not None or compare:
-        registry = changes.one_origin(registry, origin)
-    specs = gating_specs(typed_specs, config)
-    with Runner(config) as runner:
+    with GatingRunner(config, typed_specs, whole_agent) as runner:
+        registry = read_registry(registry_file, runner.whole_agent)
+        if origin is not None or compare:
+            registry = changes.one_origin(registry, origin)
         if compare:
             old, new = map(read_bytes, compare)
-            runner.start(specs)
+            runner.start_for(registry.agents, registry.source)
             findings = changes.file_changes(runner, registry, old, new, max_probes)
             return _publish(findings, runner, folder, output)
         store = Store(store_folder(registry_file, chosen_store))
         refresher = Refresher(store, fetching, RefreshOptions(**politeness))
-        runner.start(specs)
+        runner.start_for(registry.agents, registry.source)
         with store.writing():
             refreshed = refresher.refresh(registry)
             records = [one.record for one in refreshed]
@@ -81,16 +79,16 @@ def audit(
     max_probes: int,
 ) -> Status:
     options = AuditOptions(max_age, audit_kinds(fail_on), max_probes)
-    registry = read_registry(registry_file, whole_agent)
-    store = Store(store_folder(registry_file, chosen_store))
-    with Runner(config) as runner:
-        runner.start(gating_specs(typed_specs, config))
+    with GatingRunner(config, typed_specs, whole_agent) as runner:
+        registry = read_registry(registry_file, runner.whole_agent)
+        store = Store(store_folder(registry_file, chosen_store))
+        runner.start_for(registry.agents, registry.source)
         return _publish(audit_registry(runner, registry, store, options), runner, folder, output)
 
 
 def _publish(
     findings: Findings,
-    runner: Runner,
+    runner: GatingRunner,
     folder: OutputFolder | None,
     output: Output,
     refreshed: Sequence[Refreshed] = (),

@@ -7,14 +7,14 @@ from robotsdiff.commands.output import Output
 from robotsdiff.commands.recorder import record_answers
 from robotsdiff.core.config import Config
 from robotsdiff.core.status import Status
+from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.policy.http.fetch import Fetcher
 from robotsdiff.policy.http.transport import HOLD, judge_transport
 from robotsdiff.policy.release.decision import authority, gate_release, load_matrix, read_artifact
-from robotsdiff.policy.settings import FetchOptions, gating_specs
+from robotsdiff.policy.settings import FetchOptions
 from robotsdiff.report.views.release import card_texts, release_report
 from robotsdiff.report.views.transport import transport_report
 from robotsdiff.robots.origins import robots_origin
-from robotsdiff.running.runner import Runner
 from robotsdiff.stores.output_folder import CARD, CARD_DATA, OutputFolder
 
 
@@ -34,10 +34,10 @@ def matrix(
 ) -> Status:
     folder.withdraw(CARD, CARD_DATA)
     candidate = read_artifact(robots)
-    rows = load_matrix(matrix_file, authority(origin, live), whole_agent)
-    fetcher = None if live is None else Fetcher(fetching)
-    with Runner(config) as runner:
-        runner.start(gating_specs(typed_specs, config))
+    with GatingRunner(config, typed_specs, whole_agent) as runner:
+        rows = load_matrix(matrix_file, authority(origin, live), runner.whole_agent)
+        fetcher = None if live is None else Fetcher(fetching)
+        runner.start_for(rows.agents, rows.file.name)
         served = judge_transport(fetcher.fetch(rows.origin)) if fetcher else None
         release = gate_release(runner, candidate, rows, served)
         if keeps_run:

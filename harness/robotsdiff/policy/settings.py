@@ -8,6 +8,7 @@ from robotsdiff.core.config import Config
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.text import suggest
 from robotsdiff.parsers.specs import Spec, choose_specs
+from robotsdiff.parsers.where import FromConfig
 
 GATING_PARSERS = ("google", "protego")
 AUDIT_KINDS = ("missing", "stale", "unreachable", "disallowed", "disagreement")
@@ -31,9 +32,24 @@ class RefreshOptions:
     accept_doubtful: bool = False
 
 
+@dataclass(frozen=True)
+class AgentsPassed:
+    """What one parser got for each agent as written, and why."""
+
+    spec: str
+    agents: dict[str, str]
+    why: str
+
+
 def gating_specs(typed: Sequence[str], config: Config) -> list[Spec]:
     """All of them are named, and so all are required."""
     return choose_specs(typed, config, config.settings.policy_parsers or GATING_PARSERS)
+
+
+def is_scrapy(spec: Spec) -> bool:
+    """Scrapy, or a project of it."""
+    is_project = isinstance(spec.where, FromConfig) and bool(spec.where.parser.scrapy)
+    return is_project or spec.name == "scrapy"
 
 
 def store_folder(registry: Path, chosen: Path | None) -> Path:

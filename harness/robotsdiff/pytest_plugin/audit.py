@@ -16,9 +16,9 @@ from robotsdiff.policy import settings
 from robotsdiff.policy.crawl.audit import AuditOptions, audit
 from robotsdiff.policy.crawl.findings import UNCHECKED
 from robotsdiff.policy.crawl.registry import Registry, read_registry
+from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.pytest_plugin.corpus import as_tuple
 from robotsdiff.report.views.crawl import described
-from robotsdiff.running.runner import Runner
 from robotsdiff.stores.snapshots import Store
 
 
@@ -31,6 +31,7 @@ class OriginAudit:
     store: Store
     options: AuditOptions
     parsers: tuple[str, ...]
+    whole_agent: bool
 
 
 class Runners(ExitStack):
@@ -38,18 +39,14 @@ class Runners(ExitStack):
 
     def __init__(self) -> None:
         super().__init__()
-        self._runners: dict[tuple[str, ...], Runner] = {}
+        self._runners: dict[tuple[tuple[str, ...], bool], GatingRunner] = {}
 
-    def started(self, parsers: tuple[str, ...]) -> Runner:
-        if parsers not in self._runners:
-            self._runners[parsers] = self.enter_context(Runner(load_config()))
-        runner = self._runners[parsers]
-        specs = settings.gating_specs(parsers, runner.config)
-        if len(runner.parsers) != len(specs):
-            # Also after a failed start, so that no later test passes on the parsers that are left.
-            runner.parsers.clear()
-            runner.start(specs)
-        return runner
+    def started(self, planned: OriginAudit) -> GatingRunner:
+        key = planned.parsers, planned.whole_agent
+        if key not in self._runners:
+            self._runners[key] = self.enter_context(GatingRunner(load_config(), *key))
+        self._runners[key].start_for(planned.registry.agents, planned.registry.source)
+        return self._runners[key]
 
 
 class RobotsOrigin:
@@ -64,7 +61,7 @@ class RobotsOrigin:
         __tracebackhide__ = True
         planned = self._planned
         try:
-            runner = self._runners.started(planned.parsers)
+            runner = self._runners.started(planned)
             findings = audit(runner, planned.registry, planned.store, planned.options)
         except RobotsdiffError as error:
             raise pytest.fail.Exception(_printable(str(error)), pytrace=False) from None
@@ -95,10 +92,12 @@ def _audits(
     if not (max_age >= 0 and max_probes >= 2):
         raise InputError("max_age is a number of days from 0, and max_probes is 2 or more.")
     options = AuditOptions(max_age, settings.audit_kinds(as_tuple(fail_on)), max_probes)
-    read = read_registry(root / registry, whole_agent)
+    specs = as_tuple(parsers)
+    has_scrapy = any(map(settings.is_scrapy, settings.gating_specs(specs, load_config())))
+    read = read_registry(root / registry, whole_agent or has_scrapy)
     opened = Store(settings.store_folder(root / registry, root / store if store else None))
     return {
-        origin: OriginAudit(read.only(origin), opened, options, as_tuple(parsers))
+        origin: OriginAudit(read.only(origin), opened, options, specs, whole_agent)
         for origin in read.scopes
     }
 

@@ -15,6 +15,7 @@ from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.served import Served
 from robotsdiff.core.text import clip, visible
 from robotsdiff.policy.answers import Answer
+from robotsdiff.policy.settings import AgentsPassed
 from robotsdiff.report.document import Text, Tone
 from robotsdiff.stores.run_format import Witness
 
@@ -80,8 +81,13 @@ def parsers_line(parsers: Sequence[ParserInfo]) -> str:
     )
 
 
-def agents_line(agents: Mapping[str, str]) -> str:
-    """`agents` maps each agent as written to what the parsers got."""
+def agents_line(agents: Mapping[str, str], by_parser: Sequence[AgentsPassed]) -> str:
+    """`agents` maps each agent as written to what the parsers got, unless `by_parser` says."""
+    if by_parser:
+        return "; ".join(
+            f"{one.spec} got {', '.join(dict.fromkeys(one.agents.values()))} ({one.why})"
+            for one in by_parser
+        )
     listed = (asked if asked == full else f"{asked} for {full}" for full, asked in agents.items())
     if all(asked == full for full, asked in agents.items()):
         return f"{', '.join(listed)} (passed as written)"

@@ -8,8 +8,8 @@ from robotsdiff.policy.answers import are_split
 from robotsdiff.policy.crawl.examine import Examined, Subject, examine
 from robotsdiff.policy.crawl.findings import Finding, Findings, unchecked
 from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.policy.settings import AUDIT_KINDS, MAX_AGE_DAYS, PROBES_PER_PREFIX
-from robotsdiff.running.runner import Runner
 from robotsdiff.stores.snapshots import Copy, DamageError, OriginHistory, Store
 
 _DAY = timedelta(days=1)
@@ -23,7 +23,9 @@ class AuditOptions:
     max_probes: int = PROBES_PER_PREFIX
 
 
-def audit(runner: Runner, registry: Registry, store: Store, options: AuditOptions) -> Findings:
+def audit(
+    runner: GatingRunner, registry: Registry, store: Store, options: AuditOptions
+) -> Findings:
     """What is missing, stale, unreachable or disallowed for the registry's scopes."""
     found: list[Finding] = []
     subjects = []
@@ -38,8 +40,9 @@ def audit(runner: Runner, registry: Registry, store: Store, options: AuditOption
             found.append(Finding("missing", origin, str(error), pauses=scopes))
     examined = examine(runner, subjects, options.max_probes)
     found += [finding for one in examined for finding in _of_paths(one)]
+    passed = runner.passed(registry.agents)
     return Findings(
-        "audit", AUDIT_KINDS, registry, runner.parsers, found, examined, options.fail_on
+        "audit", AUDIT_KINDS, registry, runner.parsers, passed, found, examined, options.fail_on
     )
 
 

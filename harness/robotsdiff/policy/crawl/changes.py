@@ -1,6 +1,7 @@
 """What a new robots.txt changes for a registry's scopes, by outcome and never by text."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from msgspec import structs
@@ -10,8 +11,9 @@ from robotsdiff.core.text import some_of
 from robotsdiff.policy.crawl.examine import Examined, Subject, examine
 from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings, unchecked
 from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.policy.gating import GatingRunner
+from robotsdiff.robots.agents import crawler_name
 from robotsdiff.robots.origins import checked_origin
-from robotsdiff.running.runner import Runner
 from robotsdiff.stores.snapshots import DamageError, OriginHistory, Store
 
 ALREADY_CLOSED = "already-closed"
@@ -19,7 +21,7 @@ _KINDS = ("opened", "closed", "unreachable")
 
 
 def stored_changes(
-    runner: Runner,
+    runner: GatingRunner,
     registry: Registry,
     store: Store,
     records: Sequence[OriginHistory],
@@ -45,7 +47,9 @@ def stored_changes(
     return replace(findings, found=[*findings.found, *found], blind_on=blind_on)
 
 
-def file_changes(runner: Runner, registry: Registry, old: bytes, new: bytes, cap: int) -> Findings:
+def file_changes(
+    runner: GatingRunner, registry: Registry, old: bytes, new: bytes, cap: int
+) -> Findings:
     """`registry` holds the one origin that the two files are of."""
     ((origin, scopes),) = registry.scopes.items()
     subject = Subject(origin, scopes, new, dict.fromkeys(scopes, old))
@@ -75,9 +79,17 @@ def mark_reported(store: Store, records: Sequence[OriginHistory], findings: Find
 
 
 def _earlier(store: Store, record: OriginHistory, scopes: Sequence[Scope]) -> dict[Scope, bytes]:
-    hashes = {scope: record.reported[scope.key] for scope in scopes if scope.key in record.reported}
+    hashes = {scope: sha256 for scope in scopes if (sha256 := _reported_on(record, scope))}
     bodies = {sha256: store.intact_body(sha256) for sha256 in set(hashes.values())}
     return {scope: body for scope, sha256 in hashes.items() if (body := bodies[sha256]) is not None}
+
+
+def _reported_on(record: OriginHistory, scope: Scope) -> str | None:
+    """A scope that now has its whole agent may last have been reported under the token."""
+    if scope.key not in record.reported:
+        with suppress(InputError):
+            scope = replace(scope, agent=crawler_name(scope.agent, scope.origin))
+    return record.reported.get(scope.key)
 
 
 def _unreachable(record: OriginHistory, scopes: Sequence[Scope]) -> Finding:
@@ -91,11 +103,14 @@ def _unreachable(record: OriginHistory, scopes: Sequence[Scope]) -> Finding:
     return Finding("unreachable", record.origin, message, pauses=scopes)
 
 
-def _changes(runner: Runner, registry: Registry, subjects: Sequence[Subject], cap: int) -> Findings:
+def _changes(
+    runner: GatingRunner, registry: Registry, subjects: Sequence[Subject], cap: int
+) -> Findings:
     examined = examine(runner, subjects, cap)
     found = [finding for one in examined for finding in _of_paths(one)]
+    passed = runner.passed(registry.agents)
     return Findings(
-        "snapshot", _KINDS, registry, runner.parsers, found, examined, fail_on=("closed",)
+        "snapshot", _KINDS, registry, runner.parsers, passed, found, examined, fail_on=("closed",)
     )
 
 

@@ -8,6 +8,7 @@ from robotsdiff.core.status import Status
 from robotsdiff.core.text import clip, some_of
 from robotsdiff.policy.crawl.examine import Examined, PathFinding
 from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.policy.settings import AgentsPassed
 from robotsdiff.robots.real_files import oddities
 from robotsdiff.stores.run_format import Result
 
@@ -43,6 +44,7 @@ class Findings:
     counted: Sequence[str]
     registry: Registry
     parsers: Sequence[ParserInfo]
+    passed: Sequence[AgentsPassed]
     found: list[Finding]
     examined: list[Examined]
     fail_on: Sequence[str]

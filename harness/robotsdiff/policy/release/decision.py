@@ -15,11 +15,12 @@ from robotsdiff.core.files import read_bytes
 from robotsdiff.core.model import Case, ParserInfo
 from robotsdiff.core.text import visible
 from robotsdiff.policy.answers import Answer, Answered
+from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.policy.http.transport import HOLD, Transport, body_checks
+from robotsdiff.policy.settings import AgentsPassed
 from robotsdiff.robots.lines import Reading
 from robotsdiff.robots.origins import checked_origin, checked_split, robots_origin, url_on
 from robotsdiff.robots.urls import ROBOTS_PATH
-from robotsdiff.running.runner import Runner
 from robotsdiff.sources.matrix import MatrixRow, read_matrix
 from robotsdiff.stores.run_format import Result
 
@@ -95,6 +96,7 @@ class Release:
 
     matrix: Matrix
     parsers: list[ParserInfo]
+    passed: list[AgentsPassed]
     # The candidate, then the served file if that is another.
     tested: list[Tested]
     transport: Transport | None
@@ -165,7 +167,7 @@ def load_matrix(path: Path, origin: str | None, whole_agent: bool = False) -> Ma
 
 
 def gate_release(
-    runner: Runner, candidate: Artifact, matrix: Matrix, transport: Transport | None = None
+    runner: GatingRunner, candidate: Artifact, matrix: Matrix, transport: Transport | None = None
 ) -> Release:
     """Test the candidate, and the served file too if that is another."""
     tested = [_test(runner, "candidate", candidate, matrix.rows)]
@@ -173,10 +175,10 @@ def gate_release(
     if served is not None and served != candidate.body:
         file = Artifact(matrix.origin + ROBOTS_PATH, served)
         tested.append(_test(runner, "served", file, matrix.rows))
-    return Release(matrix, list(runner.parsers), tested, transport)
+    return Release(matrix, list(runner.parsers), runner.passed(matrix.agents), tested, transport)
 
 
-def _test(runner: Runner, role: str, file: Artifact, rows: Sequence[MatrixRow]) -> Tested:
+def _test(runner: GatingRunner, role: str, file: Artifact, rows: Sequence[MatrixRow]) -> Tested:
     queries = tuple(row.query() for row in rows)
     (result,) = runner.results([Case(file.name, file.name, file.body, queries, real=True)])
     positions = list(range(len(rows)))

@@ -108,7 +108,7 @@ def _notes(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[str]:
     if any(path.url != path.scope.url for path in deeper):
         yield "If the crawl keeps out of a path under a prefix, list it under `exclude`"
     yield f"Parsers: {parsers_line(findings.parsers)}"
-    yield f"Agents: {agents_line(findings.registry.agents)}"
+    yield f"Agents: {agents_line(findings.registry.agents, findings.passed)}"
 
 
 def _finding_record(findings: Findings, finding: Finding) -> dict[str, Any]:
@@ -172,6 +172,7 @@ def _data(findings: Findings, refreshed: Sequence[Refreshed]) -> dict[str, Any]:
         **({"copies": list(map(_copy_record, refreshed))} if refreshed else {}),
         "warnings": list(findings.warnings()),
         "agents": findings.registry.agents,
+        "agents_by_parser": {one.spec: one.agents for one in findings.passed},
         "parsers": msgspec.to_builtins(list(findings.parsers)),
     }
 

@@ -94,7 +94,7 @@ def _findings(release: Release) -> Iterator[Block]:
 def _notes(release: Release) -> Iterator[Block]:
     yield Heading("Notes")
     yield Text(f"Parsers: {parsers_line(release.parsers)}", "dim")
-    yield Text(f"Agents: {agents_line(release.matrix.agents)}", "dim")
+    yield Text(f"Agents: {agents_line(release.matrix.agents, release.passed)}", "dim")
     rows = release.matrix.rows
     if encoded := [row.id for row in rows if row.url.count("%") > row.written_url.count("%")]:
         yield Text(f"URLs percent-encoded, as a crawler sends them: {some_of(encoded)}", "dim")
@@ -109,7 +109,7 @@ def _card(release: Release, owner: str | None, created: str) -> Iterator[Block]:
         "Artifact SHA-256": candidate.sha256,
         "Matrix": f"{matrix.name}, {counted(len(release.matrix.rows), 'row')}",
         "Matrix SHA-256": matrix.sha256,
-        "Agents": agents_line(release.matrix.agents),
+        "Agents": agents_line(release.matrix.agents, release.passed),
         "Parsers": parsers_line(release.parsers),
         "Transport": f"{transport.gate}, {transport.fetched.access}"
         if transport
@@ -155,6 +155,7 @@ def _data(release: Release, owner: str | None, created: str) -> dict[str, Any]:
         "artifact": {"path": candidate.file.name, "sha256": candidate.file.sha256},
         "matrix": {"path": matrix.name, "sha256": matrix.sha256},
         "agents": release.matrix.agents,
+        "agents_by_parser": {one.spec: one.agents for one in release.passed},
         "parsers": msgspec.to_builtins(release.parsers),
         "transport": release.transport and transport_data(release.transport),
         "owner": owner,

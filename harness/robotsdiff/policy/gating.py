@@ -1,0 +1,77 @@
+"""The gating parsers, each asked under the agent that its crawler would pass.
+
+Scrapy passes the whole User-Agent header, and Google's matcher misses the group when given that.
+So beside Scrapy, queries carry the whole agent, and the other parsers get its product token.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec import structs
+
+from robotsdiff.core.config import Config
+from robotsdiff.core.model import Answers, Case, ParserInfo
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.policy.settings import AgentsPassed, gating_specs, is_scrapy
+from robotsdiff.robots.agents import crawler_name
+from robotsdiff.running.runner import Runner
+from robotsdiff.stores.run_format import Result
+
+
+class GatingRunner(Runner):
+    """Read the registry or matrix with its `whole_agent`, then `start_for` that file."""
+
+    def __init__(self, config: Config, typed_specs: Sequence[str], whole_agent: bool) -> None:
+        super().__init__(config)
+        self.specs = gating_specs(typed_specs, config)
+        others = {spec.text for spec in self.specs if not is_scrapy(spec)}
+        self._has_scrapy = len(others) < len(self.specs)
+        self.whole_agent = whole_agent or self._has_scrapy
+        self._given_tokens = others if self._has_scrapy and not whole_agent else set()
+        self._tokens: dict[str, str] = {}
+
+    def start_for(self, agents: Iterable[str], source: str) -> None:
+        """Start the parsers, unless they are running, for these agents as written in `source`."""
+        if self._given_tokens:
+            self._tokens |= {agent: crawler_name(agent, source) for agent in agents}
+        if len(self.parsers) != len(self.specs):
+            # Also after a failed start, so that nothing passes on the parsers that are left.
+            self.parsers.clear()
+            self.start(self.specs)
+
+    def passed(self, agents: Iterable[str]) -> list[AgentsPassed]:
+        """Empty without Scrapy, where every parser gets the same."""
+        return [self._passed(parser, agents) for parser in self.parsers if self._has_scrapy]
+
+    def _passed(self, parser: ParserInfo, agents: Iterable[str]) -> AgentsPassed:
+        if parser.spec in self._given_tokens:
+            tokens = {agent: self._tokens[agent] for agent in agents}
+            return AgentsPassed(parser.spec, tokens, "the product token")
+        for setting in ("ROBOTSTXT_USER_AGENT", "USER_AGENT"):
+            if (own := parser.settings.get(setting, "None")) != "None":
+                own = own.replace("VERSION", parser.version.split()[0])
+                why = f"the project's {setting}, whole, as Scrapy passes it"
+                return AgentsPassed(parser.spec, dict.fromkeys(agents, own), why)
+        why = "the whole header, as Scrapy passes it"
+        return AgentsPassed(parser.spec, {agent: agent for agent in agents}, why)
+
+    def evaluate(self, cases: Iterable[Case]) -> Iterator[list[Result]]:
+        if not self._given_tokens:
+            yield from super().evaluate(cases)
+            return
+        for case in cases:
+            request = Request(case.body, case.queries, case.timeout)
+            told = self.ask({parser.spec: [request] for parser in self.parsers})
+            yield [Result(case, tuple(answers for (answers,) in told.values()))]
+
+    def ask(self, requests: Mapping[str, Sequence[Request]]) -> dict[str, list[Answers]]:
+        return super().ask(
+            {
+                spec: [*map(self._with_tokens, listed)] if spec in self._given_tokens else listed
+                for spec, listed in requests.items()
+            }
+        )
+
+    def _with_tokens(self, request: Request) -> Request:
+        return request.asking(
+            [structs.replace(q, agent=self._tokens.get(q.agent, q.agent)) for q in request.queries]
+        )
