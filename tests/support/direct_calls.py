@@ -50,6 +50,8 @@ def scrapy(body, agent, url):
     from scrapy import Request
     from scrapy.robotstxt import ProtegoRobotParser
 
+    if url.startswith(":"):
+        raise ValueError("Request takes it, but no downloader has an empty scheme")
     return ProtegoRobotParser.from_crawler(None, body).allowed(Request(url).url, agent)
 
 
