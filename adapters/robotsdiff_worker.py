@@ -108,7 +108,7 @@ def serve(make_adapter: Callable[[], Adapter]) -> None:
         request = json.loads(line)
         if "fetch" in request:
             parsed, failure = None, _failure("fetching", adapter.fetch, request["fetch"])
-        elif request["body"] != parsed:
+        elif request["body"] != parsed or failure:
             parsed = request["body"]
             failure = _failure("parsing", adapter.parse, base64.b64decode(parsed))
         answers: list[Any] = []

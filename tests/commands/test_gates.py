@@ -252,7 +252,7 @@ def test_a_baseline_survives_windows_but_not_a_merge_conflict(project):
     path.write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode())
     project("check")
     path.write_text(text + "<<<<<<< HEAD\n")
-    assert "protego.txt: line 6" in project("check", code=2).err
+    assert "protego.txt: line 7" in project("check", code=2).err
 
 
 def test_a_users_own_parser_drifting_is_explained_by_the_reference(cli):
@@ -299,3 +299,35 @@ def test_history_walks_past_a_release_that_will_not_install(project):
     shown = project("history", "protego", "--from", "0.2.1", "--to", "0.3.1").out
     assert "protego 0.2.1 → 0.3.1" in shown
     assert OLD in shown.partition("Would not install")[2]
+
+
+def test_a_parser_with_values_but_no_verdict_is_no_pass(cli, run):
+    cli.write("E", EQUALS)
+    cli.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:Rules"')
+    source = (
+        "class Rules:\n    def __init__(self, body): pass\n    def sitemaps(self): return []\n"
+        "    def allowed(self, agent, url): "
+    )
+    cli.write("mine.py", source + "return True")
+    run("accept", "-p", "mine", "E")
+    cli.write("mine.py", source + "raise ValueError")
+    for command in (("accept", "-p", "mine"), ("check", "-p", "mine"), ("diff", "mine", "mine")):
+        ran = run(*command, "E", code=3)
+        assert "answered no query" in ran.out + ran.err
+    run("diff", "mine", "rfc9309", "E", "--fail-on", "opened", code=3)
+
+
+@pytest.mark.parametrize("kept", [slice(4), slice(-1), [0, 1, 2, 4, 5]])
+def test_a_baseline_that_is_not_whole_is_refused(project, run, kept):
+    path = project.folder / "reports/baseline/protego.txt"
+    lines = path.read_text().splitlines(keepends=True)
+    path.write_text("".join(lines[kept] if isinstance(kept, slice) else (lines[n] for n in kept)))
+    assert "protego.txt: is not whole" in run("check", "--fail-on", "opened,fault", code=2).err
+
+
+def test_a_file_named_as_a_parser_is_not_a_run(cli, run):
+    cli.write("robotsdiff.toml", command_parser("mine", ROOT / "adapters/rfc9309_adapter.py"))
+    cli.write("mine", EQUALS)
+    run("diff", "mine", "rfc9309", "mine")
+    cli.write("rfc9309", "")
+    run("diff", "mine", "rfc9309", "mine")

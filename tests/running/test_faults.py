@@ -64,7 +64,7 @@ def test_each_misbehaviour_costs_one_query(faulty):
     ]
 
 
-@pytest.mark.parametrize("how", ["hang", "flood-forever"])
+@pytest.mark.parametrize("how", ["hang", "spin", "flood-forever"])
 def test_silence_times_out(faulty, how):
     assert outcomes(faulty("/a", f"/{how}", "/b", timeout=1), "faulty") == [
         "disallow",
@@ -90,8 +90,17 @@ def test_restarts_are_bounded_and_the_rest_is_no_verdict(faulty):
     assert outcomes(ran, "faulty") == ["crash"] * limits.RESTARTS_PER_CASE + ["error"]
 
 
-def test_a_crash_that_does_not_happen_again_is_disclosed(faulty):
-    ran = faulty("/exit-once")
+@pytest.mark.parametrize("how", ["stopped", "hang-once", "exit-once"])
+def test_a_slow_machine_is_no_finding(cli, faulty, how):
+    cli.write("b.toml", corpus_file(BODY, f"/{how}", extra="timeout = 0.2"))
+    ran = cli("run", "b.toml", "-p", "faulty", "--format", "json")
+    assert outcomes(ran, "faulty") == ["disallow"]
+
+
+@pytest.mark.parametrize("how", ["exit-once", "raise-once"])
+def test_a_fault_that_does_not_happen_again_is_disclosed(faulty, how):
+    ran = faulty(f"/{how}")
+    assert outcomes(ran, "faulty") == ["disallow"]
     assert "faulty failed 1 time" in ran.json["warnings"][0]
     assert "WARNING" in ran.err
 

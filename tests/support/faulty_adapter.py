@@ -3,6 +3,8 @@
 import base64
 import json
 import os
+import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -21,6 +23,18 @@ def answer(request, query):
     if how == "exit-once" and not Path("exited").exists():
         Path("exited").touch()
         sys.exit(1)
+    if how == "raise-once" and not Path("raised").exists():
+        Path("raised").touch()
+        return "error"
+    if how == "stopped":
+        # As a busy machine would, and each time that it is asked.
+        subprocess.Popen(["sh", "-c", f"sleep 0.7; kill -CONT {os.getpid()}"])
+        os.kill(os.getpid(), signal.SIGSTOP)
+    if how == "hang-once" and not Path("hung").exists():
+        Path("hung").touch()
+        time.sleep(600)
+    while how == "spin":
+        pass
     if how == "hang":
         Path("hanging").touch()
         time.sleep(600)

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import traceback
+from contextlib import suppress
 
 import click
 
@@ -15,6 +16,7 @@ from robotsdiff.core.progress import tell
 from robotsdiff.core.status import Status
 from robotsdiff.core.version import __version__
 
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 # Each one's module and summary, so that --help imports nothing.
 _COMMANDS = {
     "run": ("evaluating", "Evaluate a corpus or real files, and tabulate the disagreements."),
@@ -49,14 +51,6 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in _COMMANDS.items()])
 
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except BrokenPipeError:
-            # Caught before click does, which would exit 1: a finding.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            return Status.PIPE_CLOSED
-
 
 @click.group(
     cls=_Commands,
@@ -74,8 +68,14 @@ def _exit_code() -> int:
     """A command returns its exit code."""
     try:
         return int(robotsdiff.main(prog_name="robotsdiff", standalone_mode=False) or 0)
+    except SystemExit as ending:
+        # click and rich exit 1 on a closed pipe, which would read as a finding.
+        if isinstance(ending.__context__, BrokenPipeError):
+            return Status.PIPE_CLOSED
+        raise
     except click.ClickException as error:
-        error.show()
+        error.show(message := io.StringIO())
+        tell(message.getvalue().rstrip())
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         tell("Interrupted.")
@@ -89,12 +89,21 @@ def _exit_code() -> int:
         tell("error: out of memory. Run fewer sources at once.")
     except Exception:
         # A bug of ours must not look like a finding, which is Python's own exit code.
-        traceback.print_exc()
+        tell(traceback.format_exc().rstrip())
     return Status.INCOMPLETE
 
 
+def _fill_closed_streams() -> None:
+    """Else the next file opened would take a closed stream's place. Reading stdin then fails."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            nowhere = os.open(os.devnull, os.O_WRONLY)
+            setattr(sys, name, os.fdopen(nowhere, "r" if name == "stdin" else "w"))
+
+
 def main() -> None:
-    for ending in (signal.SIGTERM, signal.SIGHUP):
+    _fill_closed_streams()
+    for ending in _ENDINGS:
         if signal.getsignal(ending) == signal.SIG_DFL:
             signal.signal(ending, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -102,5 +111,13 @@ def main() -> None:
     # A run makes millions of small objects and almost no cycles.
     gc.set_threshold(100_000)
     code = _exit_code()
+    # The output folder now agrees with this code, so nothing may change it: not a signal, and not
+    # Python's last attempt to write to a closed pipe.
+    for ending in _ENDINGS:
+        signal.signal(ending, signal.SIG_IGN)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()
     sys.exit(code)

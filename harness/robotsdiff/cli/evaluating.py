@@ -5,16 +5,17 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli.claiming import writing_command
+from robotsdiff.commands.voiding import void_run
 from robotsdiff.core import limits
 from robotsdiff.core.status import Status
 from robotsdiff.report.formats import FORMATS, GATE_FORMATS
 
 
-@click.command
+@writing_command(void_run, "run.jsonl and report.html", "latest")
 @options.parser_option
 @options.with_config
 @options.with_inputs
-@options.with_run_folder
 @options.with_run_output()
 @options.reference_option
 @options.score_option
@@ -87,7 +88,7 @@ def explain(**given: Any) -> Status:
     return explain(**given)
 
 
-@click.command
+@writing_command(void_run, "finds.toml and the report", "latest")
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @options.parser_option
 @options.with_config
@@ -111,7 +112,6 @@ def explain(**given: Any) -> Status:
     "--save", "saving", is_flag=True, help="Add the finds to your corpus, as unspecified."
 )
 @options.corpus_option
-@options.with_folder("For finds.toml and the report.", "latest")
 def fuzz(**given: Any) -> Status:
     """Search for ways of splitting the parsers that the corpus (or each SOURCE) lacks.
 
@@ -124,12 +124,20 @@ def fuzz(**given: Any) -> Status:
 
 @click.command
 @click.argument("run_file", metavar="RUN", type=options.FILE)
-@options.with_folder("For report.html. [default: beside RUN]")
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    type=options.FOLDER,
+    metavar="DIR",
+    help="For report.html. [default: beside RUN]",
+)
 @options.with_run_output(GATE_FORMATS)
 def report(**given: Any) -> Status:
     """Render a stored run again, without starting a parser.
 
     RUN is a run.jsonl or its folder. report.html is written beside it, unless -o says where.
+    A page there that hides its hosts goes on hiding them, unless you give --show-hosts.
     """
     from robotsdiff.commands.report import report
 

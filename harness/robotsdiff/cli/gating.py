@@ -5,16 +5,19 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli.claiming import writing_command
+from robotsdiff.commands.voiding import void_comparison
 from robotsdiff.core.status import Status
 from robotsdiff.report.formats import GATE_FORMATS
 
+comparing_command = writing_command(void_comparison, "the run file and its reports", "latest")
 
-@click.command
+
+@comparing_command
 @click.argument("old")
 @click.argument("new")
 @options.with_config
 @options.with_inputs
-@options.with_run_folder
 @options.with_run_output(GATE_FORMATS)
 @options.fail_on_option
 @options.score_option
@@ -31,11 +34,10 @@ def diff(**given: Any) -> Status:
     return diff(**given)
 
 
-@click.command
+@comparing_command
 @options.parser_option
 @options.with_config
 @options.with_inputs
-@options.with_run_folder
 @options.with_run_output(GATE_FORMATS)
 @options.fail_on_option
 @options.score_option
@@ -67,11 +69,10 @@ def accept(**given: Any) -> Status:
     return accept(**given)
 
 
-@click.command
+@comparing_command
 @click.argument("name")
 @options.with_config
 @options.with_inputs
-@options.with_run_folder
 @options.with_run_output()
 @click.option("--from", "first", metavar="VERSION", help="The first release.")
 @click.option("--to", "last", metavar="VERSION", help="The last release.")

@@ -20,7 +20,6 @@ from robotsdiff.core.text import suggest
 from robotsdiff.report.formats import FORMATS
 from robotsdiff.sources.defaults import default_sources, probe_options
 from robotsdiff.sources.workload import Inputs, Selection
-from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_format import ANY_FINDING
 
 FILE = click.Path(path_type=Path)
@@ -208,18 +207,6 @@ def as_plan(command: Command) -> Command:
     return collect
 
 
-def with_folder(help_text: str, default: str = "") -> Decorator:
-    """-o DIR. `default` is a folder under the configuration's `reports`."""
-
-    def build(path: Path | None, config: Config | None = None) -> OutputFolder | None:
-        path = path or (config.report_path(default) if config and default else None)
-        return OutputFolder(path) if path else None
-
-    help_text += f" [default: reports/{default}]" if default else ""
-    option = click.option("-o", "--output", "path", type=FOLDER, metavar="DIR", help=help_text)
-    return group("folder", build, option)
-
-
 def with_output(formats: Sequence[str] = FORMATS, *others: Decorator) -> Decorator:
     """--format, and other options that are fields of Output."""
     choice = click.Choice(formats, case_sensitive=False)
@@ -242,7 +229,9 @@ def with_run_output(formats: Sequence[str] = FORMATS) -> Decorator:
         ),
         all_option,
         click.option(
-            "--hide-hosts", is_flag=True, help="Leave host and file names out of the HTML report."
+            "--hide-hosts/--show-hosts",
+            default=None,
+            help="Leave host and file names out of the HTML report.",
         ),
     )
 
@@ -250,4 +239,3 @@ def with_run_output(formats: Sequence[str] = FORMATS) -> Decorator:
 all_option = click.option(
     "--all", "show_all", is_flag=True, help="Show every cause, however long that gets."
 )
-with_run_folder = with_folder("For run.jsonl and report.html.", "latest")

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from robotsdiff.cli import options
+from robotsdiff.cli.claiming import writing_command
+from robotsdiff.commands.voiding import void_pause_list, void_release
 from robotsdiff.core.status import Status
 from robotsdiff.policy import settings
 from robotsdiff.policy.settings import (
@@ -38,7 +40,7 @@ max_probes_option = click.option(
     help="For each prefix. A prefix that needs more cannot pass.",
 )
 
-pause_folder_option = options.with_folder("For pause.json and run.jsonl.")
+pausing_command = writing_command(void_pause_list, "pause.json and run.jsonl")
 with_fetching = options.group(
     "fetching",
     FetchOptions,
@@ -67,7 +69,7 @@ with_fetching = options.group(
 )
 
 
-@click.command
+@writing_command(void_release, "the release card and run.jsonl", "release")
 @click.argument("robots", type=options.FILE)
 @click.argument("matrix_file", metavar="MATRIX", type=options.FILE)
 @parser_option
@@ -78,7 +80,6 @@ with_fetching = options.group(
 @options.with_output(GATE_FORMATS)
 @options.with_config
 @with_fetching
-@options.with_folder("For the release card and run.jsonl.", "release")
 def matrix(**given: Any) -> Status:
     """Hold a site's robots.txt against a table of expected decisions.
 
@@ -105,7 +106,7 @@ def transport(**given: Any) -> Status:
     return transport(**given)
 
 
-@click.command
+@pausing_command
 @registry_argument
 @store_option
 @parser_option
@@ -142,7 +143,6 @@ def transport(**given: Any) -> Status:
 @with_fetching
 @whole_agent_option
 @max_probes_option
-@pause_folder_option
 @options.with_output(GATE_FORMATS)
 @options.with_config
 def snapshot(**given: Any) -> Status:
@@ -156,7 +156,7 @@ def snapshot(**given: Any) -> Status:
     return snapshot(**given)
 
 
-@click.command
+@pausing_command
 @registry_argument
 @store_option
 @parser_option
@@ -176,7 +176,6 @@ def snapshot(**given: Any) -> Status:
 )
 @whole_agent_option
 @max_probes_option
-@pause_folder_option
 @options.with_output(GATE_FORMATS)
 @options.with_config
 def audit(**given: Any) -> Status:

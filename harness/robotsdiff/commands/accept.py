@@ -11,8 +11,7 @@ from robotsdiff.commands.comparing import scope_of
 from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError
-from robotsdiff.core.files import write_file
-from robotsdiff.core.model import NON_ANSWERS, Case
+from robotsdiff.core.model import Case, is_mute
 from robotsdiff.core.progress import progress_bar, say, warn
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted
@@ -29,6 +28,7 @@ from robotsdiff.stores.baseline import (
     question,
     read_baseline,
 )
+from robotsdiff.stores.output_folder import claimed
 from robotsdiff.stores.run_format import Result
 
 
@@ -46,7 +46,12 @@ def accept(plan: Plan) -> Status:
     by_name = {path.stem: on_file[path] for path in sorted(on_file)}
     expected = _other_expectations(plan, on_file.values(), expected)
     texts[plan.config.report_path("disagreements.md")] = disagreements_page(by_name, expected)
-    for line in [_write(path, text) for path, text in texts.items()]:
+    lines = [_difference(path, text) for path, text in texts.items()]
+    with claimed(folder.parent) as reports:
+        for path, text in texts.items():
+            reports.write(str(path.relative_to(reports.path)), text)
+        reports.publish()
+    for line in lines:
         say(line)
     return Status.PASS
 
@@ -69,10 +74,10 @@ def _todays_answers(plan: Plan, specs: Sequence[Spec]) -> tuple[list[Baseline], 
         for warning in runner.warnings():
             warn(warning)
     for baseline in baselines:
-        if {a for case in baseline.cases.values() for a in case.answers.values()} <= NON_ANSWERS:
+        if is_mute(baseline.kinds_and_answers()):
             raise CannotEvaluateError(
-                f"{baseline.parser.spec} answered no query, so nothing was accepted. "
-                f"`robotsdiff parsers --test {baseline.parser.spec}` says what is wrong."
+                f"{baseline.parser.spec} answered no query with a verdict, so nothing was "
+                f"accepted. `robotsdiff parsers --test {baseline.parser.spec}` says what is wrong."
             )
     return baselines, expected
 
@@ -126,11 +131,10 @@ def _keep_the_rest(
         baseline.parser = structs.replace(baseline.parser, version=earlier.parser.version)
 
 
-def _write(path: Path, text: str) -> str:
-    """Says how much of the file changed."""
+def _difference(path: Path, text: str) -> str:
+    """How much of the file changes."""
     before = Counter(path.read_text("utf-8", "replace").splitlines() if path.exists() else ())
     after = Counter(text.splitlines())
-    write_file(path, text)
     changed = max((after - before).total(), (before - after).total())
     lines = counted(text.count("\n"), "line")
     return f"{path}: {changed:,} of {lines} changed" if changed else f"{path}: unchanged"

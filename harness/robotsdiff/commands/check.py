@@ -4,7 +4,7 @@ from msgspec import structs
 
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.commands.comparing import compared, recorded_header, scope_of, stand_ins
-from robotsdiff.commands.output import Output, gate_files
+from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan
 from robotsdiff.commands.recorder import Recorder
 from robotsdiff.commands.report import finish
@@ -23,9 +23,7 @@ _FOLLOWS_PYTHON = (
 
 
 def check(plan: Plan, folder: OutputFolder, output: Output) -> Status:
-    plan = plan.from_project_root()
-    with gate_files(folder):
-        return finish(_compare(plan, folder), folder, output)
+    return finish(_compare(plan.from_project_root(), folder), folder, output)
 
 
 def _compare(plan: Plan, folder: OutputFolder) -> RunFile:

@@ -95,8 +95,9 @@ def _publish(
 ) -> Status:
     if folder:
         folder.write(PAUSE_LIST, pause_list(findings))
-        tell(f"Pause list: {folder.path / PAUSE_LIST}")
         sources = [findings.registry.source]
         record_answers(folder, findings.command, sources, runner, findings.results)
+        folder.publish(says_pass=findings.status == Status.PASS)
+        tell(f"Pause list: {folder.path / PAUSE_LIST}")
     output.print(findings_report(findings, refreshed))
     return findings.status

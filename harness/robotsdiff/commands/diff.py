@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -9,10 +10,11 @@ from msgspec import structs
 
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.commands.comparing import compared, recorded_header, stand_ins
-from robotsdiff.commands.output import Output, gate_files
+from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan
 from robotsdiff.commands.recorder import Recorder
 from robotsdiff.commands.report import finish
+from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.model import MissingParser, ParserInfo
 from robotsdiff.core.status import Status
@@ -30,29 +32,40 @@ _CASES_PER_BATCH = 100
 
 
 def diff(plan: Plan, folder: OutputFolder, output: Output, old: str, new: str) -> Status:
-    if _is_run(old) != _is_run(new):
+    if _are_runs(old, new, plan.config):
+        return finish(_compare_runs(plan, folder, Path(old), Path(new)), folder, output)
+    specs = [parse_spec(old, plan.config), parse_spec(new, plan.config)]
+    if old == new:
+        specs[1] = structs.replace(specs[1], text=f"{new} (again)")
+    return finish(plan.evaluate(specs, folder), folder, output)
+
+
+def _are_runs(old: str, new: str, config: Config) -> bool:
+    """Two specs are always two parsers, whatever files bear their names."""
+    specs = [text for text in (old, new) if _is_spec(text, config)]
+    runs = [text for text in (old, new) if text.endswith(".jsonl") or os.path.exists(text)]
+    if len(specs) == 2:
+        if len(runs) == 2 and all(Path(text, RUN_FILE).exists() for text in runs):
+            raise InputError(
+                f"`{old}` and `{new}` name both parsers and folders of runs. Write ./{old} and "
+                f"./{new} for the runs, or move the folders."
+            )
+        return False
+    if len(runs) == 1 and runs != specs:
         raise InputError(
             f"`{old}` and `{new}`: only one is a run file. Give two run files, or two specs."
         )
-    with gate_files(folder):
-        if _is_run(old):
-            return finish(_compare_runs(plan, folder, Path(old), Path(new)), folder, output)
-        specs = [parse_spec(old, plan.config), parse_spec(new, plan.config)]
-        if old == new:
-            specs[1] = structs.replace(specs[1], text=f"{new} (again)")
-        return finish(plan.evaluate(specs, folder), folder, output)
+    return len(runs) == 2
 
 
-def _is_run(argument: str) -> bool:
-    return (
-        argument.endswith(".jsonl")
-        or os.path.isfile(argument)
-        or os.path.isfile(Path(argument, RUN_FILE))
-    )
+def _is_spec(text: str, config: Config) -> bool:
+    with suppress(InputError):
+        return bool(parse_spec(text, config))
+    return False
 
 
 def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
-    config, inputs, target = plan.config, plan.inputs, folder.path / RUN_FILE
+    config, inputs = plan.config, plan.inputs
     if (inputs.sources, inputs.probes) != (default_sources(config), probe_options(config)):
         raise InputError(
             "run files already hold their queries. Leave out SOURCE, --agent, "
@@ -63,10 +76,6 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
         if any(spec.startswith(RECORDED_AS) or " (again)" in spec for spec in run.header.specs):
             raise InputError(
                 f"{run.path}: is a comparison of records already. Give a file from `run`."
-            )
-        if target.exists() and target.samefile(run.path):
-            raise InputError(
-                f"{run.path}: the comparison would overwrite it. Choose another folder with -o."
             )
     columns = _matching_columns(old.header, new.header)
     if not columns:

@@ -75,6 +75,7 @@ def fuzz(
     if cases := [result.case for result, _ in finds]:
         folder.write(FINDS, corpus_text(cases))
         folder.write(PAGE, html_report(view_of(run)))
+        folder.publish()
         tell(f"\nAs cases: {folder.path / FINDS}\nReport: {folder.path / PAGE}")
         if saving:
             save(cases, corpus or config.path(config.settings.corpus))

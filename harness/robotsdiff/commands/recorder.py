@@ -24,7 +24,7 @@ class Recorder(ExitStack):
     ) -> None:
         super().__init__()
         self._path, self._runner, self._attribution = folder.draft(RUN_FILE), runner, attribution
-        self._writer = self.enter_context(write_run(self._path, header))
+        self._writer = self.enter_context(write_run(self._path, header, folder.path / RUN_FILE))
         self._capped_files = 0
 
     def add(self, results: Iterable[Result], total: int | None, label: str = "Evaluating") -> None:
@@ -70,7 +70,6 @@ def record_answers(
 ) -> None:
     """The run file of a policy command. With no result there is none."""
     if not results:
-        folder.withdraw(RUN_FILE)
         return
     parsers, named = tuple(runner.parsers), tuple(map(visible, sources))
     header = Header(

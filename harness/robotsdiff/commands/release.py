@@ -32,7 +32,6 @@ def matrix(
     owner: str | None,
     whole_agent: bool,
 ) -> Status:
-    folder.withdraw(CARD, CARD_DATA)
     candidate = read_artifact(robots)
     with GatingRunner(config, typed_specs, whole_agent) as runner:
         rows = load_matrix(matrix_file, authority(origin, live), runner.whole_agent)
@@ -45,6 +44,7 @@ def matrix(
             record_answers(folder, "matrix", [candidate.name, rows.file.name], runner, results)
     for name, text in zip((CARD, CARD_DATA), card_texts(release, owner), strict=True):
         folder.write(name, text)
+    folder.publish(says_pass=release.decision != HOLD)
     output.print(release_report(release, owner))
     output.point_to("Release card", folder.path / CARD)
     return Status.of(findings=release.decision == HOLD)

@@ -2,6 +2,9 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -19,6 +22,7 @@ _GOES_WITH = {
     "fetch": "callable",
     **dict.fromkeys(("settings", "spider", "packages", "leave-out"), "scrapy"),
 }
+_KEY_AND_TEXT = re.compile(r"""^[ \t]*(\w+)[ \t]*=[ \t]*["']?([^"'\n]+)""", re.MULTILINE)
 
 
 class UserParser(Struct, frozen=True):
@@ -76,20 +80,39 @@ class Config(Struct, frozen=True):
 
 def load_config(file: Path | None = None) -> Config:
     """Read `file`, or the nearest configuration up to the top of the repository."""
-    if file is not None:
-        table = _table_in(file)
-        if table is None:
-            raise InputError(f"{file}: has no [tool.robotsdiff] table. Add one.")
-        return _read(file, table)
+    for found in [file] if file else _nearest_first():
+        if (table := _table_in(found)) is not None:
+            return _read(found, table)
+    if file:
+        raise InputError(f"{file}: has no [tool.robotsdiff] table. Add one.")
+    return Config(root=Path.cwd())
+
+
+def reports_folder(file: Path | None = None) -> Path:
+    """Where `reports` points, even if the configuration has a mistake: old results are there."""
+    with suppress(InputError):
+        return load_config(file).report_path("")
+    for found in [file] if file else _nearest_first():
+        text = found.read_text("utf-8-sig", "ignore").replace("\0", "") if found.is_file() else ""
+        if found.name == "pyproject.toml":
+            if "tool.robotsdiff" not in text:
+                continue
+            text = text.partition("tool.robotsdiff")[2]
+        table = text.partition("\n[")[0][: 64 * limits.KIB]
+        paths = {key.lower(): path for key, path in _KEY_AND_TEXT.findall(table)}
+        keys = get_close_matches("reports", paths, cutoff=0.8)
+        return Config(found.absolute().parent).path(paths[keys[0]] if keys else "reports")
+    return Path("reports")
+
+
+def _nearest_first() -> Iterator[Path]:
     here = Path.cwd()
     for folder in (here, *here.parents):
         for name in (FILE_NAME, "pyproject.toml"):
-            found = Path(os.path.relpath(folder / name))
-            if found.is_file() and (table := _table_in(found)) is not None:
-                return _read(found, table)
+            if (folder / name).is_file():
+                yield Path(os.path.relpath(folder / name))
         if (folder / ".git").exists():
             break
-    return Config(root=here)
 
 
 def _table_in(file: Path) -> object | None:

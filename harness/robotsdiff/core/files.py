@@ -93,7 +93,7 @@ def check_format(found: object, supported: int, name: str) -> None:
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
+def atomic_write(path: Path, shown_as: Path | None = None) -> Iterator[BinaryIO]:
     """Write under a temporary name and rename, so that a failure leaves the old file."""
     partial = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.partial")
     try:
@@ -105,7 +105,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         partial.replace(path)
     except OSError as error:
         raise CannotEvaluateError(
-            f"{path}: cannot be written: {error.strerror or error}. "
+            f"{shown_as or path}: cannot be written: {error.strerror or error}. "
             "Free some space, or choose another folder."
         ) from None
     finally:
@@ -113,7 +113,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             partial.unlink()
 
 
-def write_file(path: Path, content: str | bytes) -> None:
+def write_file(path: Path, content: str | bytes, shown_as: Path | None = None) -> None:
     """Write the file whole or not at all."""
-    with atomic_write(path) as stream:
+    with atomic_write(path, shown_as) as stream:
         stream.write(content.encode() if isinstance(content, str) else content)

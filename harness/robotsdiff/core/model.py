@@ -264,3 +264,10 @@ def is_notable(words: Sequence[str], expected: str | None) -> bool:
     """The parsers disagree, or one of them faults or misses the expectation."""
     said = set(words) - SILENT
     return splits(list(said)) or bool(said & FAULTS) or bool(expected and said - {expected})
+
+
+def is_mute(answers: Iterable[tuple[str, str]]) -> bool:
+    """Given kinds and answers: no verdict or, where only values were asked for, no value."""
+    given = {(kind, answer) for kind, answer in answers if answer != NOT_RECORDED}
+    deciding = {answer for kind, answer in given if kind == ACCESS} or {a for _, a in given}
+    return bool(given) and deciding <= NON_ANSWERS

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from robotsdiff.core.text import visible
 
@@ -16,9 +16,10 @@ def say(line: str) -> None:
 
 
 def tell(message: str) -> None:
-    """A message on stderr."""
-    sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
-    sys.stderr.flush()
+    """A message on stderr. That nobody reads it changes no outcome."""
+    with suppress(OSError):
+        sys.stderr.write("".join(f"{visible(line)}\n" for line in message.split("\n")))
+        sys.stderr.flush()
 
 
 def warn(message: str) -> None:

@@ -43,22 +43,22 @@ class PatternCounts(_Counts):
 
     def __init__(self, header: Header) -> None:
         self.columns = [str(position) for position in range(len(header.parsers))]
-        super().__init__(["family", "own", "expected", *self.columns], ["queries"])
+        super().__init__(["family", "kind", "own", "expected", *self.columns], ["queries"])
         self._score_by = header.score_by
 
     def add(self, result: Result) -> None:
         case, copies = result.case, len(result.case.sources)
-        family, owns = case.family or REAL_FILES, [query.own for query in case.queries]
-        by_codes = list(zip(owns, *(answers.codes for answers in result.answers), strict=True))
+        family, asked = case.family or REAL_FILES, [(q.kind, q.own) for q in case.queries]
+        by_codes = list(zip(asked, *(answers.codes for answers in result.answers), strict=True))
         special = {position for answers in result.answers for position in answers.values}
         special.update(n for n, query in enumerate(case.queries) if query.expectations)
         for position in sorted(special, reverse=True):
             del by_codes[position]
             words = [case.queries[position].expected(self._score_by) or "", *result.words(position)]
             numbered = (w if not w or w in CODE_OF else f"value {words.index(w)}" for w in words)
-            self._add(family, owns[position], *numbered, copies)
-        for (own, *codes), count in Counter(by_codes).items():
-            self._add(family, own, "", *(WORD_OF[code] for code in codes), count * copies)
+            self._add(family, *asked[position], *numbered, copies)
+        for ((kind, own), *codes), count in Counter(by_codes).items():
+            self._add(family, kind, own, "", *(WORD_OF[code] for code in codes), count * copies)
 
 
 class EffectCounts(_Counts):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from robotsdiff.core.model import FAULTS, NON_ANSWERS, NOT_RECORDED
+from robotsdiff.core.model import FAULTS, NOT_RECORDED, is_mute
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.results.summary import Summary
@@ -39,14 +39,21 @@ def _unevaluated(summary: Summary) -> Iterator[str]:
     for old, new in header.pairs:
         if not summary.count((answers[old] != NOT_RECORDED) & (answers[new] != NOT_RECORDED)):
             yield f"no query of {header.specs[new]} has an earlier answer to compare with"
-        elif answers[new].isin(NON_ANSWERS).all():
-            yield f"{header.specs[new]} answered no query"
+        elif _is_mute(summary, new):
+            yield f"{header.specs[new]} answered no query with a verdict"
     if "fault" not in summary.footer.fail_on and (new_faults := summary.changed("fault")):
         # However narrow the gate, a query that got no verdict may have opened.
         yield f"{counted(new_faults, 'query', 'queries')} had an answer and now faulted"
 
 
+def _is_mute(summary: Summary, column: int) -> bool:
+    return is_mute(zip(summary.patterns["kind"], summary.answers[column], strict=True))
+
+
 def _unread(summary: Summary) -> Iterator[str]:
+    for old, new in summary.header.pairs:
+        if _is_mute(summary, old) and not _is_mute(summary, new):
+            yield f"{summary.header.specs[old]} has no verdict to compare with"
     if unread := [entry.source for entry in summary.footer.skipped if not entry.intended]:
         yield f"some input could not be read: {some_of(dict.fromkeys(unread))}"
 

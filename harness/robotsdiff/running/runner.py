@@ -141,7 +141,7 @@ class Runner:
             if faults := [fault for worker in pool.workers for fault in worker.passing_faults]:
                 found.append(
                     f"{spec} failed {counted(len(faults), 'time')} ({faults[0]}), then answered "
-                    "the same queries when they were asked one at a time. Those answers are shown."
+                    "the same queries when they were asked again. Those answers are shown."
                 )
         return found
 

@@ -1,7 +1,4 @@
-"""Keeps the cores busy with whichever parsers have work, and no busier.
-
-Time limits are wall-clock, so more workers than cores would time honest parsers out.
-"""
+"""Keeps the cores busy with whichever parsers have work, and no busier."""
 
 import os
 import threading

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,14 +10,16 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import check_format, decode_text, read_bytes
 from robotsdiff.core.model import Outcome, ParserInfo, Query
-from robotsdiff.core.questions import VALUE_KINDS
+from robotsdiff.core.questions import ACCESS, VALUE_KINDS
 from robotsdiff.core.text import escape_bytes, unescape_bytes
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.stores.run_format import Result
 
-FORMAT = 1
+FORMAT = 2
 _HEADER = re.compile(r"# robotsdiff baseline, format (\d{1,9})\s*\n# (\S+) ([^\n]+)\n")
 _COLUMNS = "# case, agent, URL or question, body hash, answer, source\n"
+# Since format 2. Without it, a file that was cut short would pass for one that covers less.
+_END = re.compile(r"^# end of (\d{1,12}) lines\s*$", re.MULTILINE)
 _OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 _REAL_FILE = "-"
 _FIX = "Restore it from git, or delete it and run `robotsdiff accept`."
@@ -43,6 +45,11 @@ class Baseline:
 
     parser: ParserInfo
     cases: dict[str, BaselineCase] = field(default_factory=dict)
+
+    def kinds_and_answers(self) -> Iterator[tuple[str, str]]:
+        for case in self.cases.values():
+            for (_, subject), answer in case.answers.items():
+                yield subject if subject in VALUE_KINDS else ACCESS, answer
 
 
 def question(query: Query) -> Question:
@@ -93,7 +100,8 @@ def baseline_text(baseline: Baseline) -> str:
         for (agent, subject), answer in case.answers.items()
     )
     parser = f"# {baseline.parser.name} {_escaped(baseline.parser.version)}\n"
-    return f"# robotsdiff baseline, format {FORMAT}\n{parser}{_COLUMNS}{''.join(lines)}"
+    head = f"# robotsdiff baseline, format {FORMAT}\n{parser}{_COLUMNS}"
+    return f"{head}{''.join(lines)}# end of {len(lines)} lines\n"
 
 
 def read_baseline(path: Path) -> Baseline:
@@ -103,14 +111,20 @@ def read_baseline(path: Path) -> Baseline:
         raise InputError(f"{path}: line 1 is not a baseline's header. {_FIX}")
     check_format(int(header[1]), FORMAT, str(path))
     baseline = Baseline(ParserInfo(path.stem, header[3].strip(), "baseline", name=header[2]))
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip() and not (line.startswith("#") and "\t" not in line.strip()):
+    lines = set()
+    for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
+        if line and not (line.startswith("#") and "\t" not in line):
+            lines.add(line)
             try:
-                _add_line(baseline, line.rstrip())
+                _add_line(baseline, line)
             except ValueError:
                 raise InputError(
                     f"{path}: line {number} is not a baseline's line. {_FIX}"
                 ) from None
+    counts = _END.findall(text)
+    if int(header[1]) > 1 and counts != [str(len(lines))]:
+        problem = f"holds {len(lines)} of its {counts[0]} lines" if counts else "has lost its end"
+        raise InputError(f"{path}: is not whole: it {problem}. {_FIX}")
     return baseline
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -17,7 +17,7 @@ from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.files import atomic_write, check_format
 from robotsdiff.core.model import VALUE_CODE, WORD_OF
 from robotsdiff.core.questions import KINDS
-from robotsdiff.stores.output_folder import RUN_FILE
+from robotsdiff.stores.output_folder import EARLIER_RUN, RUN_FILE
 from robotsdiff.stores.run_format import FORMAT, Footer, Header, Result
 
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -52,27 +52,37 @@ class RunWriter:
 
 
 @contextmanager
-def write_run(path: Path, header: Header) -> Iterator[RunWriter]:
-    with atomic_write(path) as stream:
+def write_run(path: Path, header: Header, shown_as: Path | None = None) -> Iterator[RunWriter]:
+    with atomic_write(path, shown_as) as stream:
         yield RunWriter(stream, header)
 
 
 @dataclass(frozen=True)
 class RunFile:
-    """A run file whose header and footer have been read."""
+    """A run file whose header and footer have been read. It stays open, so none can replace it."""
 
     path: Path
     header: Header
     footer: Footer
+    _stream: BinaryIO
+
+    def __del__(self) -> None:
+        self._stream.close()
+
+    def _lines(self) -> Iterator[bytes]:
+        """Each reader keeps its own place."""
+        offset = 0
+        while self._stream.seek(offset) == offset and (line := self._stream.readline()):
+            offset += len(line)
+            yield line
 
     def results(self) -> Iterator[Result]:
-        with self.path.open("rb") as stream:
-            lines = (pair for pair in enumerate(stream, 1) if pair[1].strip())
-            next(lines)
-            seen, (number, line) = 0, next(lines)
-            for following in lines:
-                yield self._result(number, line)
-                seen, (number, line) = seen + 1, following
+        lines = (pair for pair in enumerate(self._lines(), 1) if pair[1].strip())
+        next(lines)
+        seen, (number, line) = 0, next(lines)
+        for following in lines:
+            yield self._result(number, line)
+            seen, (number, line) = seen + 1, following
         if seen != self.footer.cases:
             raise CannotEvaluateError(
                 f"{self.path}: incomplete: it holds {seen} of {self.footer.cases} cases. Run again."
@@ -110,19 +120,24 @@ class RunFile:
 def open_run(path: Path) -> RunFile:
     """`path` is a run file, or the folder that holds one."""
     path = path / RUN_FILE if path.is_dir() else path
-    try:
-        with path.open("rb") as stream:
+    with ExitStack() as on_error:
+        try:
+            stream = on_error.enter_context(path.open("rb"))
             header = _read_header(stream.readline(limits.MIB), path)
-            last_line = _last_line(stream)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give the path of a {RUN_FILE}.") from None
-    try:
-        footer = msgspec.json.decode(last_line, type=Footer)
-    except _UNREADABLE:
-        raise CannotEvaluateError(
-            f"{path}: incomplete: it has no footer, so the run did not finish. Run again."
-        ) from None
-    return RunFile(path, header, _with_cap(footer))
+            footer = msgspec.json.decode(_last_line(stream), type=Footer)
+        except OSError as error:
+            if path.name == RUN_FILE and (earlier := path.with_name(EARLIER_RUN)).exists():
+                raise CannotEvaluateError(
+                    f"{path}: the last command there did not finish. Run it again. "
+                    f"The run before it is {earlier}."
+                ) from None
+            raise InputError(f"{path}: {error.strerror}. Give the path of a {RUN_FILE}.") from None
+        except _UNREADABLE:
+            raise CannotEvaluateError(
+                f"{path}: incomplete: it has no footer, so the run did not finish. Run again."
+            ) from None
+        on_error.pop_all()
+    return RunFile(path, header, _with_cap(footer), stream)
 
 
 def _with_cap(footer: Footer) -> Footer:

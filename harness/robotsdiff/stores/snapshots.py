@@ -16,6 +16,7 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.files import check_format, read_bytes, write_file
 from robotsdiff.core.progress import tell
+from robotsdiff.stores.output_folder import PAUSE_LIST
 
 FORMAT = 1
 MARKER = "robotsdiff-snapshots.json"
@@ -107,7 +108,11 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         # Looked at first, because another run may be making the store just now.
-        is_occupied = os.path.isfile(folder) or any(folder.glob("[!.]*"))
+        is_occupied = os.path.isfile(folder) or any(
+            # The output folder may be in here, and is claimed first.
+            entry.name != PAUSE_LIST and not (entry / PAUSE_LIST).exists()
+            for entry in folder.glob("[!.]*")
+        )
         if is_store(folder):
             load(folder / MARKER, _Marker)
         elif is_occupied:

@@ -5,7 +5,6 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from msgspec import structs
 
 from robotsdiff.attribution.attributor import Attribution
@@ -34,27 +33,22 @@ def evaluate_in_shards(
 ) -> RunFile:
     folder = output.path / "shards"
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0), Runner(plan.config) as runner:
-            runner.start(specs)
-            header = plan.header(runner)
-            sharder = Sharder(header, plan.inputs.probes, plan.config.settings.timeout, shard_size)
-            # What started here must start there too, or the columns would differ.
-            started = [structs.replace(s, required=True) for s in specs if s.text in header.specs]
-            probes = plan.inputs.probes
-            evaluate: _Evaluator = (
-                partial(on_cluster, scheduler, plan.config, started, header, probes)
-                if scheduler
-                else partial(map, lambda one: (one, evaluate_shard(runner, header, probes, one)))
-            )
-            paths = _make_shards(sharder.shards(plan.inputs.items()), evaluate, folder)
-            if not paths:
-                refuse_empty(sharder.skipped())
-            return _merge(plan, output, runner, header, sharder, paths)
-    except Timeout:
-        raise CannotEvaluateError(
-            f"{folder}: another run is writing here. Wait, or choose another -o."
-        ) from None
+    with Runner(plan.config) as runner:
+        runner.start(specs)
+        header = plan.header(runner)
+        sharder = Sharder(header, plan.inputs.probes, plan.config.settings.timeout, shard_size)
+        # What started here must start there too, or the columns would differ.
+        started = [structs.replace(s, required=True) for s in specs if s.text in header.specs]
+        probes = plan.inputs.probes
+        evaluate: _Evaluator = (
+            partial(on_cluster, scheduler, plan.config, started, header, probes)
+            if scheduler
+            else partial(map, lambda one: (one, evaluate_shard(runner, header, probes, one)))
+        )
+        paths = _make_shards(sharder.shards(plan.inputs.items()), evaluate, folder)
+        if not paths:
+            refuse_empty(sharder.skipped())
+        return _merge(plan, output, runner, header, sharder, paths)
 
 
 def _make_shards(shards: Iterable[Shard], evaluate: _Evaluator, folder: Path) -> list[Path]:

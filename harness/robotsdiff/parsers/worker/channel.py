@@ -17,6 +17,8 @@ class Channel(Protocol):
     stdin: int
     stdout: int
     stderr: int
+    # None where the process is not on this machine.
+    pid: int | None
 
     def ending(self) -> str:
         """How the adapter ended, once its output has closed."""
@@ -56,6 +58,7 @@ class ProcessChannel:
             cwd=folder,
         )
         process = self._child.process
+        self.pid: int | None = process.pid
         self._streams = [s for s in (process.stdin, process.stdout, process.stderr) if s]
         self.stdin, self.stdout, self.stderr = (stream.fileno() for stream in self._streams)
 

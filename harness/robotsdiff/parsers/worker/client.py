@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
-from robotsdiff.core.model import Answers, Outcome, ParserInfo
+from robotsdiff.core.model import CODE_OF, FAULTS, Answers, Outcome, ParserInfo
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
 from robotsdiff.parsers.worker.launcher import Launcher
@@ -17,6 +17,7 @@ _TROUBLE = (SilenceError, EndedError, ProtocolError)
 # wait out the whole limit.
 _SECONDS_OF_PATIENCE_IN_A_BATCH = 2.0
 _QUERIES_OF_A_SMALL_CASE = 3
+_FAULTS, _RAISED = {CODE_OF[fault] for fault in FAULTS}, CODE_OF[Outcome.ERROR]
 
 
 class Worker:
@@ -29,7 +30,7 @@ class Worker:
         self._ids = itertools.count(1)
         self._abandoned = False
         self.info: ParserInfo | None = None
-        # Faults that did not happen again when their queries were asked one at a time.
+        # Faults that did not happen again when their queries were asked once more.
         self.passing_faults: list[str] = []
 
     def start(self) -> Connection:
@@ -83,6 +84,16 @@ class Worker:
             connection.channel.kill()
 
     def evaluate(self, requests: Sequence[Request]) -> list[Answers]:
+        """A fault counts only once it has happened again."""
+        found = self._answers(requests)
+        raised = [n for n, answers in enumerate(found) if _FAULTS & {*answers.codes} == {_RAISED}]
+        for number, again in zip(raised, self._answers([requests[n] for n in raised]), strict=True):
+            if again.codes.count(_RAISED) < found[number].codes.count(_RAISED):
+                self.passing_faults.append(next(iter(found[number].details.values()), "an error"))
+                found[number] = again
+        return found
+
+    def _answers(self, requests: Sequence[Request]) -> list[Answers]:
         sheets = [AnswerSheet(request) for request in requests]
         for sheet in sheets:
             if sheet.request.timeout and len(sheet.request.queries) <= _QUERIES_OF_A_SMALL_CASE:
@@ -116,6 +127,7 @@ class Worker:
         request, limit = sheet.request, self._limit(sheet.request)
         faults: list[Outcome] = []
         parse_seconds: float | None = None
+        first_fault: Exception | None = None
         while not sheet.is_full:
             timeouts = faults.count(Outcome.TIMEOUT)
             if len(faults) >= limits.RESTARTS_PER_CASE or timeouts >= limits.TIMEOUTS_PER_CASE:
@@ -127,15 +139,21 @@ class Worker:
                 # An adapter may parse again for each request, which is not the query's time.
                 query = request.queries[len(sheet.codes)]
                 self._exchange(sheet, request.asking([query]), limit + parse_seconds)
+                if first_fault and not isinstance(first_fault, SilenceError):
+                    self.passing_faults.append(str(first_fault))
+                first_fault = None
             except _TROUBLE as trouble:
                 self.stop()
+                if first_fault is None:
+                    first_fault, parse_seconds = trouble, None
+                    continue
                 outcome, detail = _fault(trouble, limit)
                 faults.append(outcome)
                 if parse_seconds is None:
                     self._fill(sheet, outcome, f"while parsing: {detail}")
                 else:
                     sheet.add_fault(outcome, detail)
-                parse_seconds = None
+                first_fault, parse_seconds = None, None
         return bool(faults)
 
     def _exchange(self, sheet: AnswerSheet, request: Request, seconds: float) -> float:

@@ -2,7 +2,6 @@
 
 import os
 import select
-import time
 from collections import deque
 from contextlib import suppress
 
@@ -10,6 +9,7 @@ from robotsdiff.core import limits
 from robotsdiff.core.text import clip, visible
 from robotsdiff.parsers.worker.channel import Channel
 from robotsdiff.parsers.worker.protocol import ProtocolError
+from robotsdiff.parsers.worker.stopwatch import SECONDS_PER_TICK, Stopwatch
 
 _READ_BYTES = 1 << 18
 
@@ -44,15 +44,14 @@ class Connection:
         self._poll.register(self.channel.stdin, select.POLLOUT)
 
     def receive(self, seconds: float) -> bytes:
-        deadline = time.monotonic() + seconds
-        last_look = False
+        """The next line, unless the adapter uses up this much time of its own first."""
+        stopwatch, is_late = Stopwatch(self.channel.pid), False
         while not self._lines:
-            if last_look:
+            if is_late:
                 raise SilenceError
-            # We may have been the slow ones, so what is waiting is read even past the deadline.
-            remaining = deadline - time.monotonic()
-            last_look = remaining <= 0
-            for descriptor, _ in self._poll.poll(max(remaining, 0) * 1000):
+            # We may have been the slow ones, so what is waiting is read even past the limit.
+            is_late = stopwatch.used() >= seconds
+            for descriptor, _ in self._poll.poll(0 if is_late else SECONDS_PER_TICK * 1000):
                 if descriptor == self.channel.stdin:
                     self._write()
                 elif descriptor == self.channel.stderr:

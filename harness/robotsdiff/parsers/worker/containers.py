@@ -39,6 +39,8 @@ def engine_error(doing: str, error: Exception, fix: str) -> UnavailableError:
 class ContainerChannel:
     """An adapter in a container with no network, capabilities or writable root."""
 
+    pid: int | None = None
+
     def __init__(
         self, client: "DockerClient", image: str, command: list[str] | None = None
     ) -> None:

@@ -12,6 +12,8 @@ from robotsdiff.report.masking import HostMask
 from robotsdiff.report.views.base import View
 from robotsdiff.report.views.changes import ChangeView, CheckView, HistoryView
 
+# In the heading of a page that was made with --hide-hosts.
+HOSTS_HIDDEN = b" host and file names hidden</span>"
 _LAYOUTS: dict[type[View], type[Layout]] = {
     ChangeView: ChangeLayout,
     CheckView: CheckLayout,

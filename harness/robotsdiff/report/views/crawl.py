@@ -1,6 +1,5 @@
 """The reports of `snapshot` and `audit`, and the pause list."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,9 +13,9 @@ from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings
 from robotsdiff.policy.crawl.refresh import Refreshed
 from robotsdiff.report.document import Block, Cell, Check, Code, Heading, Report, Sheet, Table, Text
 from robotsdiff.report.wording import agents_line, answer_lines, parsers_line
+from robotsdiff.stores.pause_list import pause_list_text
 from robotsdiff.stores.snapshots import NO_FILE
 
-PAUSE_FORMAT = 1
 _TITLES = {
     "opened": "Opened: was disallowed, now allowed",
     "closed": "Closed: now disallowed",
@@ -41,8 +40,7 @@ def findings_report(findings: Findings, refreshed: Sequence[Refreshed] = ()) -> 
 
 def pause_list(findings: Findings) -> str:
     """The text of pause.json."""
-    content = {"format": PAUSE_FORMAT, "status": findings.status.name, **_pauses(findings)}
-    return json.dumps(content, indent=1) + "\n"
+    return pause_list_text(findings.status, _pauses(findings))
 
 
 def _counts(findings: Findings) -> dict[str, int]:

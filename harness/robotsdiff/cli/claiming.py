@@ -1,0 +1,79 @@
+"""Commands that write results claim their folder before they read anything, options included."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from robotsdiff.commands.voiding import Void, voided
+from robotsdiff.core.config import reports_folder
+from robotsdiff.core.errors import InputError
+from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
+
+# The parameters that may name a run file to read.
+_RUN_ARGUMENTS = ("old", "new")
+
+
+class _Claiming(click.Command):
+    def __init__(self, *name: Any, void: Void, default: str, **attributes: Any) -> None:
+        super().__init__(*name, **attributes)
+        self._void, self._default = void, default
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.UsageError:
+            lenient = {"resilient_parsing": True, "ignore_unknown_options": True}
+            given = self.make_context(self.name, args, None, **lenient).params
+            if (path := self._path(given)) and path.is_dir() and not _reads_from(path, given):
+                with voided(path, self._void):
+                    raise
+            raise
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with self._folder(ctx.params) as folder:
+            del ctx.params["path"]
+            ctx.params["folder"] = folder
+            return super().invoke(ctx)
+
+    def _path(self, given: Mapping[str, Any]) -> Path | None:
+        if given.get("path") or not self._default:
+            return given.get("path")
+        return reports_folder(given.get("config_file")) / self._default
+
+    @contextmanager
+    def _folder(self, given: Mapping[str, Any]) -> Iterator[OutputFolder | None]:
+        if (path := self._path(given)) is None:
+            yield None
+            return
+        if _reads_from(path, given):
+            raise InputError(
+                f"{path / RUN_FILE}: the comparison would overwrite it. "
+                "Choose another folder with -o."
+            )
+        with voided(path, self._void) as folder:
+            yield folder
+
+
+def _reads_from(folder: Path, given: Mapping[str, Any]) -> bool:
+    named = [Path(given[name]).resolve() for name in _RUN_ARGUMENTS if given.get(name)]
+    target = (folder / RUN_FILE).resolve()
+    return target.exists() and any(target in (path, path / RUN_FILE) for path in named)
+
+
+def writing_command(
+    void: Void, holds: str, default: str = ""
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """A command with -o DIR, which it gets as `folder`. `default` is a folder under `reports`."""
+    help_text = f"For {holds}." + (f" [default: reports/{default}]" if default else "")
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        command = click.command(cls=_Claiming, void=void, default=default)(function)
+        path = click.Path(path_type=Path)
+        option = click.Option(["-o", "--output", "path"], type=path, metavar="DIR", help=help_text)
+        command.params.append(option)
+        return command
+
+    return decorate
