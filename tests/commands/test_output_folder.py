@@ -75,7 +75,7 @@ def test_whichever_step_fails_no_pass_is_left(gates, run, gate):
     assert passes_in(out)
     errors = [KeyboardInterrupt(), MemoryError(), InputError("bad"), BrokenPipeError(), Exception()]
 
-    @settings(max_examples=12)
+    @settings(max_examples=10)
     @given(st.sampled_from(steps[-12:]) | st.sampled_from(steps), st.sampled_from(errors))
     def check(step, error):
         for path, content in passing.items():

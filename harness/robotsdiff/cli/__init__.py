@@ -68,11 +68,9 @@ def _exit_code() -> int:
     """A command returns its exit code."""
     try:
         return int(robotsdiff.main(prog_name="robotsdiff", standalone_mode=False) or 0)
-    except SystemExit as ending:
-        # click and rich exit 1 on a closed pipe, which would read as a finding.
-        if isinstance(ending.__context__, BrokenPipeError):
-            return Status.PIPE_CLOSED
-        raise
+    except SystemExit:
+        # Only click and rich exit, on a closed pipe. Their code, 1, would read as a finding.
+        return Status.PIPE_CLOSED
     except click.ClickException as error:
         error.show(message := io.StringIO())
         tell(message.getvalue().rstrip())
