@@ -1,9 +1,14 @@
 """The parsers that robotsdiff knows how to install. Their versions are pinned under adapters/."""
 
 import json
+import tomllib
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from robotsdiff.core.locations import bundled
 
@@ -29,6 +34,25 @@ class KnownParser(Struct, frozen=True):
         file = bundled("adapters") / "pins" / self.name / file_name
         lines = file.read_text().splitlines() if file.exists() else []
         return [pin for line in lines if (pin := line.partition("#")[0].strip())]
+
+    def pinned(self) -> dict[str, str]:
+        """The pinned Python packages' versions, by normalised name."""
+        pairs = (pin.partition("==") for pin in self.pins())
+        return {canonicalize_name(name): version for name, _, version in pairs}
+
+    def _limits(self, table: str, version: str) -> list[Requirement]:
+        ranges = tomllib.loads("\n".join(self.pins("limits.toml"))).get(table, {})
+        met = [limits for span, limits in ranges.items() if version in SpecifierSet(span)]
+        return [Requirement(limit) for limits in met for limit in limits]
+
+    def undated_limits(self, version: str, settled: Collection[str]) -> list[str]:
+        """Constraints that let this release load where its date is not known."""
+        return [str(r) for r in self._limits("undated", version) if r.name not in settled]
+
+    def oldest(self, dependency: str, python: tuple[int, ...]) -> SpecifierSet:
+        """The versions of a dependency that load on this Python, whatever the release's date."""
+        limits = self._limits("python", ".".join(map(str, python)))
+        return SpecifierSet(",".join(str(r.specifier) for r in limits if r.name == dependency))
 
     def pinned_version(self) -> str:
         if self.on_npm:

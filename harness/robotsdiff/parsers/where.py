@@ -11,6 +11,8 @@ class FromIndex(Struct, frozen=True):
     """A release in a cached environment of ours, on this version of Python or on any."""
 
     python: str = ""
+    # Names and specifiers, for those of its dependencies that are not left to us.
+    dependencies: tuple[tuple[str, str], ...] = ()
 
 
 class InEnvironment(Struct, frozen=True):

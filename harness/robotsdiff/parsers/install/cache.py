@@ -13,6 +13,7 @@ from robotsdiff.core.errors import NotInstalledError, UnavailableError
 from robotsdiff.core.locations import cache_dir
 from robotsdiff.core.progress import tell
 from robotsdiff.core.text import clip
+from robotsdiff.parsers.addresses import without_credentials
 
 HOW_TO_INSTALL = "Parsers install on first use, or now with `robotsdiff parsers --install [SPEC]`."
 # Off in the threads of a command that only looks at what is there.
@@ -48,12 +49,14 @@ def locked(entry: Path) -> Iterator[None]:
         ) from None
 
 
-def built_once(entry: Path, proof: str, build: Callable[[Path], None]) -> Path:
-    """Build in a scratch folder and rename it. `proof` is a file that a sound entry has."""
-    if (entry / proof).exists():
+def built_once(
+    entry: Path, is_sound: Callable[[Path], bool], build: Callable[[Path], None]
+) -> Path:
+    """Build in a scratch folder and rename it. An entry that is not sound is built again."""
+    if is_sound(entry):
         return entry
     with locked(entry):
-        if (entry / proof).exists():
+        if is_sound(entry):
             return entry
         for leftover in [entry, *entry.parent.glob(f"{entry.name}.*.partial")]:
             shutil.rmtree(leftover, ignore_errors=True)
@@ -69,6 +72,6 @@ def built_once(entry: Path, proof: str, build: Callable[[Path], None]) -> Path:
 
 def failure_line(output: str) -> str:
     """The part of an installer's output that says what went wrong, on one line."""
-    lines = [line.strip(" ×╰├│─▶") for line in output.splitlines()]
+    lines = [line.strip(" ×╰├│─▶") for line in without_credentials(output).splitlines()]
     telling = [line for line in lines if re.search(r"error|cause|fail|because", line, re.I)]
     return clip(" ".join(dict.fromkeys(telling[:2] + telling[-1:] or lines)), 400)

@@ -16,6 +16,7 @@ from robotsdiff.parsers.install import from_index
 from robotsdiff.parsers.install.cache import announce_install, entry_path, locked
 from robotsdiff.parsers.install.images import local_image
 from robotsdiff.parsers.install.index import unpack_source
+from robotsdiff.parsers.install.vouching import Expected
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromIndex, InContainer
 from robotsdiff.parsers.worker.containers import ContainerChannel, connect, engine_error
@@ -41,7 +42,12 @@ def install(spec: Spec, where: InContainer) -> Launcher:
         wheel = from_index.install(spec, FromIndex())
         return replace(wheel, note=f"uses the wheel, because {error.reason}")
     start = partial(ContainerChannel, client, image)
-    return Launcher(start, "Remove the image, so that it is built again.", image)
+    fix = f"Remove the image {image_tag()}, so that it is built again."
+    return Launcher(start, fix, image, vouch=Expected(fix, _source()["version"]))
+
+
+def _source() -> dict[str, Any]:
+    return tomllib.loads((bundled("containers") / "google/source.toml").read_text())
 
 
 def _base_image() -> str:
@@ -65,7 +71,7 @@ def google_image(client: "DockerClient") -> str:
 
 def _build(client: "DockerClient", tag: str, scratch: Path) -> str:
     folder = bundled("containers") / "google"
-    source = tomllib.loads((folder / "source.toml").read_text())
+    source = _source()
     announce_install(source["version"], "Building the image of Google's matcher (once)")
     context = scratch / "context"
     (context / "upstream").mkdir(parents=True)

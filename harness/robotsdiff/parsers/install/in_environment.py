@@ -6,6 +6,7 @@ from functools import partial
 from robotsdiff.parsers.catalogue import CATALOGUE
 from robotsdiff.parsers.install.node import on_node
 from robotsdiff.parsers.install.python import python_in
+from robotsdiff.parsers.install.vouching import Expected
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import InEnvironment
 from robotsdiff.parsers.worker.channel import ProcessChannel
@@ -15,7 +16,11 @@ from robotsdiff.parsers.worker.launcher import Launcher
 def install(spec: Spec, where: InEnvironment) -> Launcher:
     entry = CATALOGUE[spec.name]
     if entry.on_npm:
-        return on_node(entry, where.path)
-    command = [str(python_in(where.path)), "-B", str(entry.adapter)]
+        fix = f"Run `npm install {entry.package}` in {where.path}."
+        return on_node(entry, where.path, Expected(fix))
+    python = python_in(where.path)
+    # These would put other code in front of what is installed there.
+    own = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+    start = partial(ProcessChannel, [str(python), "-B", str(entry.adapter)], own)
     need = f"Install {entry.package} there" if entry.package else "Use Python 3.8 or later"
-    return Launcher(partial(ProcessChannel, command, os.environ), f"{need}, or correct the path.")
+    return Launcher(start, f"{need}, or correct the path.", python=python)

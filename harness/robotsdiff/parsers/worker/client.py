@@ -56,7 +56,7 @@ class Worker:
             raise UnavailableError(f"at start-up the adapter {trouble}", launcher.fix) from None
         if hello.error:
             raise UnavailableError(f"it did not load: {hello.error}", launcher.fix)
-        version = launcher.vouch(hello.version)
+        version = launcher.vouch(hello.version, hello.runtime)
         if self.info and self.info.version != version:
             reason = f"{self._spec.text} changed from {self.info.version} to {version}"
             raise UnavailableError(f"{reason} during the run", "Run again.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from robotsdiff.parsers.worker.channel import Channel
 
@@ -15,5 +16,8 @@ class Launcher:
     fix: str
     image: str = ""
     note: str = ""
-    # Given the version in a handshake, the version to record. Raises if it is not what was asked.
-    vouch: Callable[[str], str] = str
+    # Given a handshake's version and runtime, the version to record. Raises if either is not
+    # what was asked for.
+    vouch: Callable[[str, str], str] = lambda version, _runtime: version
+    # The interpreter, where the adapter runs on one that we know.
+    python: Path | None = None

@@ -58,15 +58,22 @@ def end_all() -> None:
 
 
 def run_tool(
-    command: Sequence[str | Path], environment: Mapping[str, str] | None = None
+    command: Sequence[str | Path],
+    environment: Mapping[str, str | None] | None = None,
+    folder: Path | None = None,
 ) -> tuple[bool, str]:
-    """Whether the tool succeeded, with its output if it did and its errors if not."""
+    """Whether the tool succeeded, with its output if it did and its errors if not.
+
+    `environment` has changes to ours, in which None takes a variable away.
+    """
+    variables = {**os.environ, **(environment or {})}
     child = Tethered(
         [str(part) for part in command],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env=os.environ | dict(environment or {}),
+        env={name: value for name, value in variables.items() if value is not None},
+        cwd=folder,
     )
     try:
         output, errors = child.process.communicate()
