@@ -12,8 +12,8 @@ from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import load_config
 from robotsdiff.parsers.specs import choose_specs
 from robotsdiff.report.views.run_data import RESULT_COLUMNS, result_records
-from robotsdiff.sources.defaults import default_sources, probe_options
-from robotsdiff.sources.workload import Inputs, refuse_malformed
+from robotsdiff.sources.defaults import inputs_for
+from robotsdiff.sources.workload import refuse_malformed
 from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_file import open_run
 
@@ -44,10 +44,7 @@ def evaluate(
 ) -> pd.DataFrame:
     config = load_config()
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    inputs = Inputs(
-        tuple(os.fspath(source) for source in listed) or default_sources(config),
-        probes=probe_options(config),
-    )
+    inputs = inputs_for(config, [os.fspath(source) for source in listed])
     # A program would not notice a missing column, so here every parser is required.
     typed = [parsers] if isinstance(parsers, str) else list(parsers)
     specs = [structs.replace(spec, required=True) for spec in choose_specs(typed, config)]

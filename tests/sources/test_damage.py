@@ -99,8 +99,9 @@ def test_any_bytes_give_a_result_or_an_error_that_names_the_file(folder, name, s
     try:
         read(path)
     except RobotsdiffError as error:
-        # The file, then what is wrong, then the fix.
-        assert re.fullmatch(rf"{re.escape(str(path))}: .+[.?] [A-Z].+[.?]", str(error), re.DOTALL)
+        # The file, then what is wrong, then the fix. Some fixes say both.
+        fix = r"([.?] [A-Z]|: give |: write | takes ).+[.?]"
+        assert re.fullmatch(rf"{re.escape(str(path))}: .+{fix}", str(error), re.DOTALL)
         assert error.exit_code == (3 if "incomplete" in str(error) else 2)
 
 

@@ -19,7 +19,7 @@ MATRIX = (
     "a,Bot/1.0,https://a.test/,allow,Café\n"
     "b,Bot/1.0,https://a.test/b,disallow,Closed\n"
 )
-REGISTRY = "origin,agent,seeds,prefixes\nhttps://a.test,Bot/1.0,/ /café,/docs/\n"
+REGISTRY = "origin,agent,seeds,prefixes\nhttps://a.test,Bot/1.0,/ /caf%C3%A9,/docs/\n"
 SAVED_AS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
@@ -107,7 +107,7 @@ def test_json_may_be_a_list_a_wrapped_list_or_lines(shape):
         (MATRIX.replace("/b,", "/,"), "line 3: expects the opposite of line 2"),
         (MATRIX.replace("https://a.test/b", "a.test/b"), "line 3: `a.test/b` is neither"),
         (f"z,Bot,https://a.test/z,allow\n{MATRIX}", "line 1: a row stands above the header"),
-        (MATRIX.encode() + b"c,Bot,/\xe9,allow\n", "line 4 is not UTF-8"),
+        (MATRIX.encode() + b"c,Bot,/\xe9,allow\n", "line 4: `url` has letters outside ASCII"),
         (b"PK\x03\x04", "Save the sheet as CSV"),
         ("[]", "holds no row"),
         ("[1]", "row 1: expected keys and values"),

@@ -12,6 +12,7 @@ from contextlib import suppress
 import click
 
 from robotsdiff.core.errors import RobotsdiffError
+from robotsdiff.core.locale import restart_in_utf8
 from robotsdiff.core.progress import tell
 from robotsdiff.core.status import Status
 from robotsdiff.core.version import __version__
@@ -100,6 +101,7 @@ def _fill_closed_streams() -> None:
 
 
 def main() -> None:
+    restart_in_utf8()
     _fill_closed_streams()
     for ending in _ENDINGS:
         if signal.getsignal(ending) == signal.SIG_DFL:

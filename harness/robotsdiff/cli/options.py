@@ -18,7 +18,7 @@ from robotsdiff.core.config import Config, load_config
 from robotsdiff.core.model import CHANGES, FAMILIES
 from robotsdiff.core.text import suggest
 from robotsdiff.report.formats import FORMATS
-from robotsdiff.sources.defaults import default_sources, probe_options
+from robotsdiff.sources.defaults import inputs_for
 from robotsdiff.sources.workload import Inputs, Selection
 from robotsdiff.stores.run_format import ANY_FINDING
 
@@ -151,11 +151,7 @@ def _inputs(
     urls: Path | None,
     max_probes: int,
 ) -> Inputs:
-    return Inputs(
-        sources or default_sources(config),
-        Selection(families, ids),
-        probe_options(config, agents, urls, max_probes),
-    )
+    return inputs_for(config, sources, Selection(families, ids), agents, urls, max_probes)
 
 
 with_inputs = group(

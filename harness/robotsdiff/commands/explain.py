@@ -67,7 +67,6 @@ def explain(
 
 
 def _the_case(plan: Plan, workload: Workload) -> Case:
-    workload.require_cases()
     if len(workload) > 1:
         raise InputError(
             f"{plan.inputs.sources[0]}: holds {counted(len(workload), 'case')}, and "

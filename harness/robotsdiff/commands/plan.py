@@ -42,7 +42,6 @@ class Plan:
     def started(self, specs: Sequence[Spec]) -> Iterator[tuple[Workload, Runner]]:
         """The cases, read and counted, and the parsers, running."""
         with Workload.of(self.inputs) as workload, Runner(self.config) as runner:
-            workload.require_cases()
             runner.start(specs)
             yield workload, runner
 

@@ -12,8 +12,10 @@ from typing import Any, BinaryIO, NamedTuple
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, InputError, LimitError
 from robotsdiff.core.text import is_utf8, with_lf
+from robotsdiff.core.toml_depth import check_depth
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+OLE_MAGIC = b"\xd0\xcf\x11\xe0"
+_WORKBOOKS = (b"PK\x03\x04", OLE_MAGIC)
 
 
 def read_capped(stream: Any, name: str, limit: int) -> bytes:
@@ -56,7 +58,7 @@ def decode(data: bytes, name: str) -> Decoded:
     text = (read.unicode_markup or "").lstrip("\ufeff")
     if (read.original_encoding or "utf").startswith("utf"):
         return Decoded(text, None)
-    lines = enumerate(data.split(b"\n"), 1)
+    lines = enumerate(data.splitlines(), 1)
     return Decoded(text, next((n for n, line in lines if not is_utf8(line)), 1))
 
 
@@ -73,12 +75,11 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
+    check_depth(text, name)
     try:
         return tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{name}: not valid TOML: {error}. Mend that line.") from None
-    except RecursionError:
-        raise InputError(f"{name}: nested too deeply to be read. Flatten it.") from None
 
 
 def check_format(found: object, supported: int, name: str) -> None:

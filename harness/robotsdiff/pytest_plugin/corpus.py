@@ -16,7 +16,7 @@ from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import default_sources
-from robotsdiff.sources.workload import Inputs, Selection, Workload, refuse_malformed
+from robotsdiff.sources.workload import Inputs, Selection, Workload, refuse_unread
 
 _MARKER_ARGUMENTS = ("known_deviations", "families", "ids", "score_by")
 # Given the body as text, the agent and the URL, whether the URL may be fetched.
@@ -116,11 +116,11 @@ def _parameters(
     if score_by not in (None, *get_args(ScoreBy)):
         raise InputError('score_by is "rfc9309" or "google".')
     selection = Selection(as_tuple(families), as_tuple(ids))
-    with Workload.of(
-        Inputs(tuple(map(str, sources)) or default_sources(config), selection)
-    ) as workload:
-        workload.require_cases()
-        refuse_malformed(workload.skipped)
+    inputs = Inputs(
+        tuple(map(str, sources)) or default_sources(config), selection, are_typed=bool(sources)
+    )
+    with Workload.of(inputs) as workload:
+        refuse_unread(workload.skipped)
         cases = list(workload.cases())
     reasons = dict.fromkeys(as_tuple(known_deviations), "a known deviation")
     if isinstance(known_deviations, Mapping):

@@ -1,11 +1,7 @@
 """The members of zip and tar archives. Nothing is unpacked to disk, so names are only labels."""
 
-import bz2
-import gzip
-import lzma
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Iterator
 from typing import IO, Any, Literal
 
@@ -13,30 +9,23 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.files import read_capped
 from robotsdiff.core.model import Skipped
+from robotsdiff.sources.compression import DAMAGE, decompressed
+from robotsdiff.sources.foreign import DOCUMENT_PARTS, document_error
 
 ArchiveKind = Literal["zip", "tar", "warc"]
 Member = tuple[str, bytes] | Skipped
 
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError)
 _ARCHIVE_DAMAGE = (*DAMAGE, tarfile.TarError, zipfile.BadZipFile, RuntimeError, ValueError)
-_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 _ENDINGS: dict[ArchiveKind, tuple[str, ...]] = {
     "tar": (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz"),
     "warc": (".warc", ".warc.gz"),
 }
 
 
-def _decompressed(stream: IO[bytes]) -> Any:
-    start = stream.read(8)
-    stream.seek(0)
-    module = next((m for magic, m in _COMPRESSIONS.items() if start.startswith(magic)), None)
-    return module.open(stream) if module else stream
-
-
 def container_kind(stream: IO[bytes], name: str) -> ArchiveKind | None:
     """Told by content first: `.zip` is also a top-level domain, and files are named by host."""
     try:
-        start = _decompressed(stream).read(512)
+        start = decompressed(stream).read(512)
     except DAMAGE:
         start = b""
     stream.seek(0)
@@ -71,6 +60,8 @@ def _too_large(name: str) -> Skipped:
 
 def _zip_members(stream: IO[bytes], source: str) -> Iterator[Member]:
     with zipfile.ZipFile(stream) as archive:
+        if not DOCUMENT_PARTS.isdisjoint(archive.namelist()):
+            raise document_error(source)
         files = [member for member in archive.infolist() if not member.filename.endswith("/")]
         _check_totals(sum(member.file_size for member in files), len(files), source)
         for member in sorted(files, key=lambda member: member.filename):
@@ -105,9 +96,9 @@ class _ModestReads:
 
 
 def _tar_members(stream: IO[bytes], source: str) -> Iterator[Member]:
-    plain: Any = _ModestReads(_decompressed(stream), source)
+    plain: Any = _ModestReads(decompressed(stream), source)
     size = count = 0
-    with tarfile.open(fileobj=plain, mode="r:") as archive:
+    with tarfile.open(fileobj=plain, mode="r:", encoding="utf-8") as archive:
         for member in archive:
             size, count = size + member.size, count + 1
             _check_totals(size, count, source)

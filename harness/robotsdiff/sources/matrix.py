@@ -12,12 +12,13 @@ from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.model import FAMILIES, Case, Expectation, Outcome, Query
 from robotsdiff.core.text import clip, suggest
 from robotsdiff.sources.queries import as_requested, asked_agent, checked_text, full_url
-from robotsdiff.sources.tables import Column, TableRow, read_rows
+from robotsdiff.sources.tables import Column, TableRow, column_of, read_rows
 
 AGENT = Column(
     "agent",
     ("useragent", "useragents", "agents", "ua", "bot", "crawler", "token", "producttoken"),
     required=True,
+    is_asked=True,
 )
 # "Blocked" and its like are left out: under such a title, TRUE would mean the opposite.
 _EXPECTED = Column(
@@ -28,13 +29,20 @@ _EXPECTED = Column(
     ),
     required=True,
 )
+_URL = Column(
+    "url",
+    ("fullurl", "testurl", "uri", "address", "path"),
+    required=True,
+    is_url=True,
+    is_asked=True,
+)
+_BODIES = (Column("robots", ("robotstxt",), is_asked=True), Column("robots_base64"))
 _COLUMNS = (
     Column("id", ("name", "case", "caseid", "test", "testid", "rowid"), is_prose=True),
     AGENT,
-    Column("url", ("fullurl", "testurl", "uri", "address", "path"), required=True, is_url=True),
+    _URL,
     Column("reason", ("why", "note", "notes", "comment", "description", "report"), is_prose=True),
-    Column("robots", ("robotstxt",)),
-    Column("robots_base64"),
+    *_BODIES,
     Column("family"),
     Column("rfc9309"),
     Column("rfc_section"),
@@ -85,6 +93,14 @@ def read_table(data: bytes, source: str) -> Sequence[Case | Query]:
     if any(map(_has_body, rows)):
         return list(_cases(rows))
     return [row.query() for row in _matrix_rows(rows, whole_agent=False)]
+
+
+def resembles_a_row(cells: Sequence[str]) -> bool:
+    """Whether these could be the titles or a row of a table of ours, however broken."""
+    words = [cell.strip(' "').lower() for cell in cells[:200]]
+    titles = {column_of(word, (AGENT, _URL, _EXPECTED, *_BODIES)) for word in words} - {None}
+    has_url = any(word.startswith(("http://", "https://", "/")) for word in words)
+    return len(titles) > 1 or (has_url and not {"allow", "disallow"}.isdisjoint(words))
 
 
 def _decision(row: TableRow, column: str) -> str:

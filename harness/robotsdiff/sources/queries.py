@@ -6,15 +6,17 @@ from pathlib import Path
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
-from robotsdiff.core.files import read_bytes
+from robotsdiff.core.files import decode, read_bytes
 from robotsdiff.core.model import DEFAULT_ORIGIN
 from robotsdiff.core.text import clip, with_lf
 from robotsdiff.robots.agents import crawler_name
 from robotsdiff.robots.urls import NOT_SENT, encode_url, origin_of
-from robotsdiff.sources.tables import Column, decode_table, read_rows
+from robotsdiff.sources.tables import Column, decode_table, read_rows, refuse_guess
 
 _SEPARATOR = re.compile(r"[,;\t]")
-_URLS = Column("url", ("urls", "path", "paths", "address", "link"), required=True, is_url=True)
+_URLS = Column(
+    "url", ("urls", "path", "paths", "address", "link"), required=True, is_url=True, is_asked=True
+)
 _LOOKS_LIKE_URL = re.compile(r"\S*[./]")
 
 
@@ -50,25 +52,27 @@ def asked_url(url: str, place: str) -> str:
 def read_urls(path: Path) -> tuple[str, ...]:
     """One URL or path to a line, or a table with a `url` column."""
     data = read_bytes(path, limits.TEXT_FILE_BYTES)
-    lines = with_lf(decode_table(data, str(path))).split("\n")
     is_table = path.suffix.lower() in (".csv", ".tsv")
-    if is_table and any(_SEPARATOR.search(line) for line in lines):
+    if is_table and _SEPARATOR.search(decode(data, str(path)).text):
         # A URL may hold a comma, so only the columns' titles can say where one ends.
         placed = [(row.needed("url"), row.place) for row in read_rows(data, str(path), [_URLS])]
     else:
-        placed = list(_listed_urls(lines, path))
+        placed = list(_listed_urls(data, path))
     if not placed:
         raise InputError(f"{path}: holds no URL. Give one full URL or path to a line.")
     return tuple(dict.fromkeys(asked_url(url, place) for url, place in placed))
 
 
-def _listed_urls(lines: list[str], path: Path) -> Iterator[tuple[str, str]]:
+def _listed_urls(data: bytes, path: Path) -> Iterator[tuple[str, str]]:
+    text, guessed_line = decode_table(data, str(path))
     has_begun = False
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(with_lf(text).split("\n"), 1):
         url = line.strip().removeprefix('"').removesuffix('"')
         if url and not url.startswith("#") and (has_begun or _LOOKS_LIKE_URL.match(url)):
-            has_begun = True
-            yield url, f"{path}: line {number}"
+            has_begun, place = True, f"{path}: line {number}"
+            if guessed_line:
+                refuse_guess(line, "the URL", place)
+            yield url, place
 
 
 def asked_agent(written: str, place: str, whole_agent: bool) -> str:

@@ -14,7 +14,7 @@ from pathlib import PurePath
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
-from robotsdiff.core.files import check_format, decode
+from robotsdiff.core.files import Decoded, check_format, decode
 from robotsdiff.core.progress import warn
 from robotsdiff.core.text import clip, some_of
 
@@ -39,6 +39,8 @@ class Column:
     # Words for people: no answer depends on them, so they are never ambiguous.
     is_prose: bool = False
     is_url: bool = False
+    # Its text reaches the parsers, so it must never be a guess.
+    is_asked: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def trimmed(text: str) -> str:
 
 
 def read_rows(data: bytes, source: str, columns: Sequence[Column]) -> list[TableRow]:
-    text = decode_table(data, source)
+    text, guessed_line = decode_table(data, source)
     ending = PurePath(source).suffix.lower()
     if not trimmed(text):
         rows = []
@@ -88,24 +90,41 @@ def read_rows(data: bytes, source: str, columns: Sequence[Column]) -> list[Table
         rows = list(_csv_rows(text, source, columns))
     if not rows:
         raise InputError(f"{source}: holds no row, so it would check nothing. Add one.")
+    if guessed_line:
+        refuse_guessed_cells(rows, columns)
     return rows
 
 
-def decode_table(data: bytes, source: str) -> str:
+def decode_table(data: bytes, source: str) -> Decoded:
     """Line ends stay, as a cell may hold a robots.txt."""
-    text, line = decode(data, source)
-    if line and not data.decode("utf-8", "ignore").isascii():
-        raise InputError(f"{source}: line {line} is not UTF-8. Save the file as UTF-8.")
-    if line:
+    decoded = decode(data, source)
+    if line := decoded.guessed_line:
         warn(f"{source}: line {line} is not UTF-8, so the file is read as Windows-1252.")
-    return text
+    return decoded
+
+
+def refuse_guess(text: str, what: str, place: str) -> None:
+    """For a file that is not Unicode, in which each code page spells other letters."""
+    if not text.isascii():
+        raise InputError(
+            f"{place}: {what} has letters outside ASCII, and the file is not UTF-8, so they are "
+            'ambiguous. Save the file as UTF-8 (in Excel, "CSV UTF-8").'
+        )
+
+
+def refuse_guessed_cells(rows: Iterable[TableRow], columns: Sequence[Column]) -> None:
+    """For the rows of a file that is not Unicode."""
+    asked = [column.name for column in columns if column.is_asked]
+    for row in rows:
+        for name in asked:
+            refuse_guess("".join(row.cells.get(name, "")), f"`{name}`", row.place)
 
 
 def _plain(title: str) -> str:
     return re.sub(r"[\W_]+", "", re.sub(r"\([^()]*\)", "", title[:200])).lower()
 
 
-def _column_of(title: str, columns: Sequence[Column]) -> Column | None:
+def column_of(title: str, columns: Sequence[Column]) -> Column | None:
     plain = _plain(title)
     return next((c for c in columns if plain == _plain(c.name) or plain in c.spellings), None)
 
@@ -113,7 +132,7 @@ def _column_of(title: str, columns: Sequence[Column]) -> Column | None:
 def _positions(titles: Sequence[str], columns: Sequence[Column], place: str) -> dict[int, Column]:
     found: dict[Column, int] = {}
     for position, title in enumerate(titles):
-        column = _column_of(title, columns)
+        column = column_of(title, columns)
         if column is None:
             continue
         if column in found and not column.is_prose:
@@ -245,7 +264,7 @@ def _find_header(
 ) -> tuple[str, int]:
     """The delimiter and line that give the most titles that are known."""
     candidates = [
-        ({_column_of(title, columns) for title in cells[:200]} - {None}, delimiter, line)
+        ({column_of(title, columns) for title in cells[:200]} - {None}, delimiter, line)
         for delimiter in delimiters
         for line, cells in islice(_split(text, delimiter, source, False), _ROWS_SEARCHED_FOR_HEADER)
     ]

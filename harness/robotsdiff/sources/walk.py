@@ -3,6 +3,7 @@
 import codecs
 import io
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath
@@ -16,8 +17,10 @@ from robotsdiff.core.model import Case, Query, Skipped
 from robotsdiff.core.text import visible
 from robotsdiff.robots.lines import read_line
 from robotsdiff.robots.real_files import RealFile
+from robotsdiff.sources import compression
 from robotsdiff.sources.archives import container_kind, members
 from robotsdiff.sources.corpus import read_corpus
+from robotsdiff.sources.foreign import document_error, is_document, is_unrelated
 from robotsdiff.sources.matrix import read_table
 from robotsdiff.sources.snapshots import read_store
 from robotsdiff.sources.warc import read_warc
@@ -26,9 +29,17 @@ from robotsdiff.stores.snapshots import is_store
 BUNDLED = "bundled"
 STDIN = "-"
 HIDDEN = "hidden"
+UNRELATED = "neither a matrix nor a file of cases"
+# Stands for a file that an earlier SOURCE gave already.
+READ_BEFORE = Skipped("", "read before", intended=True)
 
 # A bare Query is a matrix's row, to be put to every robots.txt among the sources.
 Item = Case | RealFile | Query | Skipped
+_Reader = Callable[[bytes, str], Iterable[Item]]
+# The paths that were met, and whether each gave anything to evaluate.
+Visited = dict[str, bool]
+
+_CORPUS_START = re.compile(rb"(format|family)\s*=|\[\[ *case *\]\]", re.IGNORECASE)
 
 
 def _read_textproto(data: bytes, source: str) -> Iterable[Item]:
@@ -38,7 +49,7 @@ def _read_textproto(data: bytes, source: str) -> Iterable[Item]:
     return read_textproto(data, source)
 
 
-_READERS: dict[str, Callable[[bytes, str], Iterable[Item]]] = {
+_READERS: dict[str, _Reader] = {
     ".toml": read_corpus,
     ".textproto": _read_textproto,
     ".json": read_table,
@@ -47,23 +58,32 @@ _READERS: dict[str, Callable[[bytes, str], Iterable[Item]]] = {
 }
 
 
-def walk(source: str) -> Iterator[Item]:
-    """Everything in a SOURCE, as it is read."""
-    path = Path(source)
+def walk(source: str, visited: Visited | None = None) -> Iterator[Item]:
+    """Everything in a SOURCE, as it is read. Walks that share `visited` read each file once."""
+    path, visited = Path(source), {} if visited is None else visited
     if source == STDIN:
-        data = read_capped(sys.stdin.buffer, "stdin", limits.BODY_BYTES)
-        yield from _walk_stream(io.BytesIO(data), "stdin")
+        yield from _walk_stream(sys.stdin.buffer, "stdin", can_seek=False)
     elif source == BUNDLED and not path.exists():
         for file in sorted(bundled("corpus").glob("*.toml")):
             yield from read_corpus(file.read_bytes(), f"corpus/{file.name}")
     elif os.path.isdir(path):
-        yield from _walk_folder(path)
+        yield from _walk_folder(path, visited)
     elif "://" in source and not os.path.exists(path):
         raise InputError(
             f"{source}: evaluation never fetches. Download the file and give its path."
         )
     else:
-        yield from _walk_file(path)
+        # A link to a file is a file of its own: its name may be another site's.
+        identity = os.path.join(os.path.realpath(path.parent), path.name)
+        if not visited.get(identity):
+            # Whatever a folder's walk skipped, it is now asked for by name.
+            visited.pop(identity, None)
+        yield from _once(identity, _walk_file(path), visited)
+
+
+def name_of(path: str | Path) -> str:
+    """A path as reports and baselines spell it, whatever the locale."""
+    return visible(os.fsencode(path))
 
 
 def is_warc(source: str) -> bool:
@@ -79,64 +99,79 @@ def is_warc(source: str) -> bool:
         return container_kind(stream, source) == "warc"
 
 
+def _once(identity: str, items: Iterable[Item], visited: Visited) -> Iterator[Item]:
+    if identity not in visited:
+        visited[identity] = False
+        for item in items:
+            visited[identity] |= not isinstance(item, Skipped)
+            yield item
+    elif visited[identity]:
+        yield READ_BEFORE
+
+
+def _walk_folder(folder: Path, visited: Visited) -> Iterator[Item]:
+    real = os.path.realpath(folder)
+    if is_store(folder):
+        yield from _once(real, read_store(folder), visited)
+        return
+    try:
+        paths = sorted(folder.iterdir(), key=os.fsencode)
+    except OSError as error:
+        yield Skipped(name_of(folder), error.strerror or "cannot be listed")
+        return
+    for path in paths:
+        if os.path.isdir(path) and not path.is_symlink() and not _is_hidden(path.name):
+            yield from _walk_folder(path, visited)
+        else:
+            yield from _once(os.path.join(real, path.name), _walk_entry(path), visited)
+
+
+def _walk_entry(path: Path) -> Iterator[Item]:
+    name = name_of(path)
+    if _is_hidden(path.name):
+        yield Skipped(name, HIDDEN, intended=True)
+    elif not os.path.isfile(path):
+        yield Skipped(name, "not a regular file")
+    else:
+        try:
+            yield from _walk_file(path)
+        except InputError as error:
+            yield _skipped(name, error)
+
+
 def _walk_file(path: Path) -> Iterator[Item]:
-    name = visible(str(path))
+    name = name_of(path)
     try:
         with path.open("rb") as stream:
-            if stream.seekable():
-                yield from _walk_stream(stream, name)
-            else:
-                yield from _walk_stream(
-                    io.BytesIO(read_capped(stream, name, limits.BODY_BYTES)), name
-                )
+            yield from _walk_stream(stream, name, stream.seekable())
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Check the path.") from None
 
 
-def _walk_stream(stream: IO[bytes], name: str) -> Iterator[Item]:
+def _walk_stream(stream: IO[bytes], name: str, can_seek: bool) -> Iterator[Item]:
+    if not can_seek:
+        stream = io.BytesIO(read_capped(stream, name, _limit_for(name)))
     kind = container_kind(stream, name)
     if kind == "warc":
         yield from read_warc(stream, name)
     elif kind is not None:
+        is_empty = True
         for member in members(stream, kind, name):
+            is_empty = False
             if isinstance(member, Skipped):
                 yield Skipped(visible(member.source), member.reason)
             else:
                 yield from _walk_member(visible(member[0]), member[1], name)
+        if is_empty:
+            yield Skipped(name, "an empty archive")
     else:
-        limit = limits.TEXT_FILE_BYTES if _reader_for(name) else limits.BODY_BYTES
-        yield from _read(read_capped(stream, name, limit), name)
-
-
-def _reader_for(name: str) -> Callable[[bytes, str], Iterable[Item]] | None:
-    return _READERS.get(PurePath(name).suffix.lower())
-
-
-def _read(data: bytes, name: str) -> list[Item]:
-    reader = _reader_for(name)
-    try:
-        return list(reader(data, name)) if reader else [RealFile(name, data)]
-    except InputError:
-        # A robots.txt may have any name. A broken corpus file must not pass for one.
-        if not _starts_like_robots_txt(data) or len(data) > limits.BODY_BYTES:
-            raise
-        return [RealFile(name, data)]
-
-
-def _starts_like_robots_txt(data: bytes) -> bool:
-    lines = map(read_line, data[: 64 * limits.KIB].removeprefix(codecs.BOM_UTF8).splitlines())
-    first = next((line for line in lines if line.key not in ("blank", "comment")), None)
-    return first is not None and first.has_colon and first.name.lower() == first.key.encode()
-
-
-def _is_hidden(name: str) -> bool:
-    return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
+        yield from _read(read_capped(stream, name, _limit_for(name)), name)
 
 
 def _walk_member(name: str, data: bytes, archive: str) -> Iterator[Item]:
     if any(map(_is_hidden, name.removeprefix(archive).split("/"))):
         yield Skipped(name, HIDDEN, intended=True)
-    elif container_kind(io.BytesIO(data), name):
+    elif container_kind(io.BytesIO(data), name) and not is_document(data, name):
         yield Skipped(name, "an archive inside an archive")
     else:
         try:
@@ -145,30 +180,55 @@ def _walk_member(name: str, data: bytes, archive: str) -> Iterator[Item]:
             yield _skipped(name, error)
 
 
-def _walk_folder(folder: Path) -> Iterator[Item]:
-    if is_store(folder):
-        yield from read_store(folder)
-        return
+class _UnrelatedError(InputError):
+    """A file about something else: an error if it was named, and no loss in a folder."""
+
+
+def _read(packed: bytes, name: str) -> list[Item]:
+    data = compression.unpacked(packed, name, _limit_for(name))
+    inner_name = compression.ENDINGS.sub("", name)
+    # A pipe has no name to tell by.
+    reader = _reader_for(name) or (read_corpus if _CORPUS_START.match(_first_line(data)) else None)
     try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:
-        yield Skipped(visible(str(folder)), error.strerror or "cannot be listed")
-        return
-    for path in paths:
-        name = visible(str(path))
-        if _is_hidden(path.name):
-            yield Skipped(name, HIDDEN, intended=True)
-        elif os.path.isdir(path) and not path.is_symlink():
-            yield from _walk_folder(path)
-        elif not os.path.isfile(path):
-            yield Skipped(name, "not a regular file")
-        else:
-            try:
-                yield from _walk_file(path)
-            except InputError as error:
-                yield _skipped(name, error)
+        if data is packed and inner_name != name:
+            raise InputError(f"{name}: damaged, or not compressed as its name says. Make it again.")
+        if is_document(data, inner_name):
+            raise document_error(name)
+        return list(reader(data, name)) if reader else [RealFile(name, data)]
+    except InputError as error:
+        # A robots.txt may have any name. A broken corpus file must not pass for one.
+        if _starts_like_robots_txt(data) and len(data) <= limits.BODY_BYTES:
+            return [RealFile(name, data)]
+        if is_unrelated(data, inner_name):
+            raise _UnrelatedError(str(error)) from None
+        raise
+
+
+def _reader_for(name: str) -> _Reader | None:
+    return _READERS.get(PurePath(compression.ENDINGS.sub("", name)).suffix.lower())
+
+
+def _limit_for(name: str) -> int:
+    return limits.TEXT_FILE_BYTES if _reader_for(name) else limits.BODY_BYTES
+
+
+def _first_line(data: bytes) -> bytes:
+    """The first that is neither blank nor a comment."""
+    lines = data[: 64 * limits.KIB].removeprefix(codecs.BOM_UTF8).splitlines()
+    return next((line for line in map(bytes.strip, lines) if line[:1] not in b"#"), b"")
+
+
+def _starts_like_robots_txt(data: bytes) -> bool:
+    first = read_line(_first_line(data))
+    return first.has_colon and first.name.lower() == first.key.encode()
+
+
+def _is_hidden(name: str) -> bool:
+    return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
 
 
 def _skipped(name: str, error: InputError) -> Skipped:
+    if isinstance(error, _UnrelatedError):
+        return Skipped(name, UNRELATED, intended=True)
     is_malformed = _reader_for(name) is not None and not isinstance(error, LimitError)
     return Skipped(name, str(error).removeprefix(f"{name}: "), malformed=is_malformed)

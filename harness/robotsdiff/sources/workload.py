@@ -4,10 +4,9 @@ import hashlib
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import Self
 
 from msgspec import Struct, structs
 
@@ -15,22 +14,9 @@ from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.model import Case, Query, Skipped
 from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.robots.real_files import RealFile, probed_case
-from robotsdiff.sources.walk import Item, walk
-
-
-class Selection(Struct, frozen=True):
-    """What --family and --id let through."""
-
-    families: tuple[str, ...] = ()
-    id_patterns: tuple[str, ...] = ()
-
-    def admits(self, case_id: str, family: str | None) -> bool:
-        if self.families and family not in self.families:
-            return False
-        names = (case_id, case_id.rpartition("/")[2])
-        return not self.id_patterns or any(
-            fnmatchcase(name, pattern) for pattern in self.id_patterns for name in names
-        )
+from robotsdiff.sources.accounting import Account
+from robotsdiff.sources.selection import Selection as Selection
+from robotsdiff.sources.walk import Item, Visited, name_of, walk
 
 
 class Inputs(Struct, frozen=True):
@@ -41,22 +27,37 @@ class Inputs(Struct, frozen=True):
     probes: ProbeOptions = ProbeOptions()
     # Name files relative to this folder, so that a baseline reads the same from anywhere.
     relative_to: Path | None = None
+    # The user gave these sources, so a filter may not drop one without a word.
+    are_typed: bool = False
+    # Where the URLs of `probes` come from, and whether the command stops if none is asked.
+    urls_file: Path | None = None
+    needs_urls: bool = True
 
     def label(self, source: str) -> str:
         is_path = self.relative_to is not None and os.path.exists(source)
         return os.path.relpath(source, self.relative_to) if is_path else source
 
     def items(self) -> Iterator[Item]:
+        """Each selected item once. At the end, an error names any input that came to nothing."""
+        account = Account(self.sources, self.selection)
+        visited: Visited = {}
         for source in dict.fromkeys(self.sources):
             root = self.relative_to if os.path.exists(source) else None
-            for item in walk(source):
-                if root and not isinstance(item, Query) and "://" not in item.source:
+            for item in walk(source, visited):
+                if (
+                    root
+                    and not isinstance(item, Query)
+                    and item.source
+                    and "://" not in item.source
+                ):
                     item = structs.replace(item, source=os.path.relpath(item.source, root))
-                if isinstance(item, Case) and not self.selection.admits(item.id, item.family):
-                    continue
-                if isinstance(item, RealFile) and not self.selection.admits(item.source, None):
-                    continue
-                yield item
+                if account.admits(source, item):
+                    yield item
+        yield from account.close(self.are_typed)
+        # URLs from no file are those of `explain`, which puts them to a written case too.
+        if self.urls_file or not self.probes.urls:
+            urls_file = name_of(self.urls_file) if self.urls_file else ""
+            yield from account.unasked(self.probes.agents, urls_file, self.needs_urls)
 
 
 class Workload:
@@ -64,7 +65,7 @@ class Workload:
 
     def __init__(self, items: Iterable[Item], probes: ProbeOptions) -> None:
         self.skipped: list[Skipped] = []
-        self._written: dict[str, Case] = {}
+        self._written: list[Case] = []
         self._rows: list[Query] = []
         # Each distinct body's size and sources, in the order in which they were spooled.
         self._bodies: dict[bytes, tuple[int, list[str]]] = {}
@@ -103,11 +104,7 @@ class Workload:
         elif isinstance(item, RealFile):
             self._add_file(item)
         else:
-            first = self._written.setdefault(item.id, item)
-            if (first.given(), first.queries) != (item.given(), item.queries):
-                raise InputError(
-                    f"{item.source}: the id `{item.id}` is also in {first.source}. Rename one."
-                )
+            self._written.append(item)
 
     def _add_file(self, file: RealFile) -> None:
         digest = hashlib.sha256(file.body).digest()[:16]
@@ -123,15 +120,11 @@ class Workload:
             sources.append(f"{file.source} ({times})")
 
     def cases(self) -> Iterator[Case]:
-        yield from self._written.values()
+        yield from self._written
         self._spool.seek(0)
         for size, sources in self._bodies.values():
             file = RealFile(sources[0], self._spool.read(size), tuple(sources[1:]))
             yield probed_case(file, self.probes)
-
-    def require_cases(self) -> None:
-        if not len(self):
-            refuse_empty(self.skipped)
 
 
 def refuse_malformed(skipped: Iterable[Skipped]) -> None:
@@ -141,10 +134,8 @@ def refuse_malformed(skipped: Iterable[Skipped]) -> None:
             raise InputError(f"{entry.source}: {entry.reason}")
 
 
-def refuse_empty(skipped: Sequence[Skipped]) -> NoReturn:
-    """Stop, with the likeliest reason why there is no case."""
-    refuse_malformed(skipped)
-    first = f" ({skipped[0].source}: {skipped[0].reason})" if skipped else ""
-    raise CannotEvaluateError(
-        f"nothing ran: no case was found{first}. Check the sources and filters."
-    )
+def refuse_unread(skipped: Iterable[Skipped]) -> None:
+    """Stop if anything could not be read, for a caller that has nowhere to list it."""
+    for entry in skipped:
+        if not entry.intended:
+            raise InputError(f"{entry.source}: {entry.reason}")

@@ -18,7 +18,6 @@ from robotsdiff.core.progress import progress_bar, tell
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.running.runner import Runner
-from robotsdiff.sources.workload import refuse_empty
 from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Header
@@ -46,8 +45,6 @@ def evaluate_in_shards(
             else partial(map, lambda one: (one, evaluate_shard(runner, header, probes, one)))
         )
         paths = _make_shards(sharder.shards(plan.inputs.items()), evaluate, folder)
-        if not paths:
-            refuse_empty(sharder.skipped())
         return _merge(plan, output, runner, header, sharder, paths)
 
 
@@ -74,7 +71,7 @@ def _make_shards(shards: Iterable[Shard], evaluate: _Evaluator, folder: Path) ->
         tell(
             f"Resumed: {len(paths) - made:,} of {counted(len(paths), 'shard')} were already there."
         )
-    if paths and (stale := sorted(set(folder.glob(_SHARD_NAMES)) - set(paths))):
+    if stale := sorted(set(folder.glob(_SHARD_NAMES)) - set(paths)):
         # Moved, not deleted: they may have cost days. Whoever reads the folder must not count them.
         (folder / "_stale").mkdir(exist_ok=True)
         for path in stale:

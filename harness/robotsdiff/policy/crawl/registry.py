@@ -23,17 +23,24 @@ from robotsdiff.sources.tables import (
     TableRow,
     decode_table,
     read_rows,
+    refuse_guessed_cells,
     rows_of_records,
     trimmed,
 )
 
 FORMAT = 1
 _COLUMNS = (
-    Column("origin", ("url", "site", "host", "baseurl", "domain"), required=True, is_url=True),
+    Column(
+        "origin",
+        ("url", "site", "host", "baseurl", "domain"),
+        required=True,
+        is_url=True,
+        is_asked=True,
+    ),
     AGENT,
-    Column("seeds", ("seed", "seedurl", "seedurls", "starturl", "starturls")),
-    Column("prefixes", ("prefix", "pathprefix", "pathprefixes", "path", "paths")),
-    Column("exclude", ("excludes", "excluded", "exclusions", "excludedprefixes")),
+    Column("seeds", ("seed", "seedurl", "seedurls", "starturl", "starturls"), is_asked=True),
+    Column("prefixes", ("prefix", "pathprefix", "pathprefixes", "path", "paths"), is_asked=True),
+    Column("exclude", ("excludes", "excluded", "exclusions", "excludedprefixes"), is_asked=True),
     Column("note", ("notes", "comment", "reason", "description"), is_prose=True),
 )
 _BETWEEN_PATHS = re.compile(r"[\s,;|]*\s|[,;|]+(?=/|https?://|$)")
@@ -132,7 +139,8 @@ def registry_of(data: bytes, source: str, whole_agent: bool = False) -> Registry
 
 
 def _toml_rows(data: bytes, source: str) -> Sequence[TableRow]:
-    table = parse_toml(with_lf(decode_table(data, source)), source)
+    text, guessed_line = decode_table(data, source)
+    table = parse_toml(with_lf(text), source)
     check_format(table.get("format", FORMAT), FORMAT, source)
     if isinstance(table.get("origin"), dict | str):
         raise InputError(f"{source}: write each origin as a table headed [[origin]].")
@@ -145,6 +153,8 @@ def _toml_rows(data: bytes, source: str) -> Sequence[TableRow]:
         for key in row.others:
             names = [column.name for column in _COLUMNS]
             raise InputError(f"{row.place}: unknown key `{clip(key, 40)}`. {suggest(key, names)}")
+    if guessed_line:
+        refuse_guessed_cells(rows, _COLUMNS)
     return rows
 
 

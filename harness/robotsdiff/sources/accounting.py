@@ -1,0 +1,120 @@
+"""Whatever the user named yields queries, or stops the command with its name."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from robotsdiff.core.errors import CannotEvaluateError, InputError
+from robotsdiff.core.model import Case, Query, Skipped
+from robotsdiff.robots.real_files import RealFile
+from robotsdiff.sources.selection import Selection
+from robotsdiff.sources.walk import READ_BEFORE, Item, name_of
+
+_NO_REAL_FILE = "no real robots.txt is among the inputs"
+
+
+@dataclass
+class _Source:
+    """What one SOURCE held."""
+
+    held: set[type] = field(default_factory=set)
+    is_used: bool = False
+    first_skipped: Skipped | None = None
+
+
+class Account:
+    """Sees every item go by. `close` then answers for each source, filter, agent and URL list."""
+
+    def __init__(self, sources: Sequence[str], selection: Selection) -> None:
+        self._sources = {source: _Source() for source in sources}
+        self._selection = selection
+        self._unmet_families = list(selection.families)
+        self._unmet_patterns = list(selection.id_patterns)
+        self._cases: dict[str, Case] = {}
+        self._has_real_file = False
+
+    def admits(self, source: str, item: Item) -> bool:
+        """Whether to pass the item on: it is selected, and has not gone by before."""
+        record = self._sources[source]
+        if item is READ_BEFORE:
+            record.is_used = True
+            return False
+        if isinstance(item, Skipped):
+            if record.first_skipped is None or item.malformed > record.first_skipped.malformed:
+                record.first_skipped = item
+            return True
+        record.held.add(type(item))
+        if not isinstance(item, Query) and not self._is_selected(item):
+            return False
+        record.is_used = True
+        self._has_real_file |= isinstance(item, RealFile)
+        return not isinstance(item, Case) or self._is_new(item)
+
+    def _is_selected(self, item: Case | RealFile) -> bool:
+        name, family = (item.id, item.family) if isinstance(item, Case) else (item.source, None)
+        if not self._selection.admits(name, family):
+            return False
+        if self._unmet_families or self._unmet_patterns:
+            self._unmet_families = [f for f in self._unmet_families if f != family]
+            self._unmet_patterns = [
+                pattern
+                for pattern in self._unmet_patterns
+                if not Selection(id_patterns=(pattern,)).admits(name, family)
+            ]
+        return True
+
+    def _is_new(self, case: Case) -> bool:
+        first = self._cases.setdefault(case.id, case)
+        if first is not case and (first.given(), first.queries) != (case.given(), case.queries):
+            raise InputError(
+                f"{case.source}: the id `{case.id}` is also in {first.source}. Rename one."
+            )
+        return first is case
+
+    def close(self, sources_are_typed: bool) -> Iterator[Skipped]:
+        """Stop for a source or filter that came to nothing. Yields the sources filtered out."""
+        for problem in self._problems(sources_are_typed):
+            if self._cases or self._has_real_file:
+                raise InputError(problem)
+            raise CannotEvaluateError(f"nothing ran: {problem}")
+        for source, record in self._sources.items():
+            if sources_are_typed and not record.is_used:
+                yield Skipped(name_of(source), "left out by --id or --family", intended=True)
+
+    def _problems(self, sources_are_typed: bool) -> Iterator[str]:
+        for source, record in self._sources.items():
+            skipped = record.first_skipped
+            if record.is_used:
+                continue
+            if skipped and skipped.malformed:
+                raise InputError(f"{skipped.source}: {skipped.reason}")
+            if not record.held:
+                why = f" ({skipped.source}: {skipped.reason.rstrip('.')})" if skipped else ""
+                yield (
+                    f"{name_of(source)}: holds no robots.txt and no case{why}. "
+                    "Fill it, or leave it out."
+                )
+            elif sources_are_typed and self._selection.families and record.held == {RealFile}:
+                yield (
+                    f"{name_of(source)}: a real robots.txt has no family, so --family leaves it "
+                    "out. Drop one of the two."
+                )
+        for family in self._unmet_families:
+            beside = " that --id selects" if self._selection.id_patterns else " in the sources"
+            yield f"--family {family}: no case{beside} is of that family. Correct it, or drop it."
+        for pattern in self._unmet_patterns:
+            beside = " of the chosen families" if self._selection.families else " or file"
+            yield f"no case{beside} has an id like `{pattern}`. Correct the pattern, or drop it."
+
+    def unasked(self, agents: Sequence[str], urls_file: str, needs_urls: bool) -> Iterator[Skipped]:
+        """Agents and URLs are put to real files only. An unused agent costs no coverage."""
+        if self._has_real_file:
+            return
+        if urls_file and needs_urls:
+            raise InputError(
+                f"{urls_file}: {_NO_REAL_FILE}, so these URLs would not be asked. "
+                "Add one as a SOURCE, or leave the URLs out."
+            )
+        names = [*([urls_file] if urls_file else []), *(f"agent {agent}" for agent in agents)]
+        yield from (
+            Skipped(name, f"not asked, as {_NO_REAL_FILE}", intended=True) for name in names
+        )
