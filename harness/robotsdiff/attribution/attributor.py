@@ -1,7 +1,7 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import chain, islice, product
+from itertools import product
 
 from msgspec import structs
 
@@ -27,6 +27,7 @@ from robotsdiff.core.served import RETRIEVAL, Served
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
+from robotsdiff.stores.digests import whole_blocks
 from robotsdiff.stores.run_format import Header, Result, Way, Witness
 
 JUDGE = "rfc9309"
@@ -68,7 +69,7 @@ class Attribution:
     def of_batches(self, batches: Iterator[list[Result]]) -> Iterator[Result]:
         """Several batches at a time, because each takes dozens of round trips whatever its size."""
         at_once = _BATCHES_AT_ONCE if self._header.attributed else 1
-        while several := list(chain.from_iterable(islice(batches, at_once))):
+        for several in whole_blocks(batches, at_once):
             yield from self.with_causes(several)
 
     def with_causes(self, results: list[Result]) -> list[Result]:
@@ -82,7 +83,11 @@ class Attribution:
                 self._served.note(pair, result.case, self._disagreement(result, pair, position))
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
         results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
-        return self._with_lines(self._judged(results)) if self._header.is_comparison else results
+        # Most generated cases are odd enough that no authority settles them.
+        is_generated = bool(results and results[0].case.block)
+        if is_generated or not self._header.is_comparison:
+            return results
+        return self._with_lines(self._judged(results))
 
     def _disagreement(self, result: Result, pair: int, position: int) -> Disagreement:
         first, second = self._header.pairs[pair]
@@ -193,7 +198,7 @@ class Attribution:
 
         def rank_of(position: int) -> _Rank:
             query = case.queries[position]
-            urgency = 0 if position in self.preferred else 1 if query.own else 2
+            urgency = 0 if position in self.preferred else 1 if query.own else 2 + bool(case.block)
             return urgency, len(case.body) // 2000, len(query.url), len(case.body)
 
         for way, positions in result.ways(self._header).items() if result.causes else ():

@@ -37,8 +37,8 @@ def run(**given: Any) -> Status:
     """Put every query to every parser, and tabulate the disagreements.
 
     A SOURCE is a corpus file, a robots.txt under any name, a folder or archive of those, a
-    .textproto suite, a matrix, a snapshot store, a WARC file, or - for stdin. With none, the
-    bundled corpus is used.
+    .textproto suite, a matrix, a snapshot store, a WARC file, `sweep` for generated cases, or -
+    for stdin. With none, the bundled corpus is used.
     """
     from robotsdiff.commands.run import run
 

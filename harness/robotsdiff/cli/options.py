@@ -20,7 +20,7 @@ from robotsdiff.core.text import suggest
 from robotsdiff.report.formats import FORMATS
 from robotsdiff.sources.defaults import inputs_for
 from robotsdiff.sources.workload import Inputs, Selection
-from robotsdiff.stores.run_format import ANY_FINDING
+from robotsdiff.stores.run_format import ANY_FINDING, SETTING
 
 FILE = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -132,7 +132,10 @@ def _fail_on(
     return tuple(dict.fromkeys(kinds)) or ANY_FINDING
 
 
-_FAIL_ON = {kind: (kind,) for kind in ANY_FINDING} | {"drift": CHANGES, "any": ANY_FINDING}
+_FAIL_ON = {kind: (kind,) for kind in ANY_FINDING} | {
+    "drift": (*CHANGES, SETTING),
+    "any": ANY_FINDING,
+}
 fail_on_option = click.option(
     "--fail-on",
     multiple=True,
@@ -151,7 +154,9 @@ def _inputs(
     urls: Path | None,
     max_probes: int,
 ) -> Inputs:
-    return inputs_for(config, sources, Selection(families, ids), agents, urls, max_probes)
+    # `run` is for reading, and the sweep's disagreements would be most of what it shows.
+    sweeps = click.get_current_context().command.name != "run"
+    return inputs_for(config, sources, Selection(families, ids), agents, urls, max_probes, sweeps)
 
 
 with_inputs = group(
@@ -164,7 +169,7 @@ with_inputs = group(
         multiple=True,
         type=click.Choice(FAMILIES, case_sensitive=False),
         metavar="FAMILY",
-        help="Only written cases of this family.",
+        help="Only written and generated cases of this family.",
     ),
     click.option(
         "--id",

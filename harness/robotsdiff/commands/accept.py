@@ -2,12 +2,11 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import structs
 
-from robotsdiff.commands.comparing import scope_of
 from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError
@@ -17,19 +16,19 @@ from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.specs import Spec, gate_specs
 from robotsdiff.report.views.disagreements import Expected, disagreements_page
+from robotsdiff.sources.scope import Scope
 from robotsdiff.sources.walk import BUNDLED
 from robotsdiff.sources.workload import Inputs, refuse_malformed
 from robotsdiff.stores.baseline import (
     Baseline,
-    BaselineCase,
+    add_results,
     baseline_paths,
     baseline_text,
-    baselines_of,
     question,
     read_baseline,
 )
+from robotsdiff.stores.digests import Block, whole_blocks
 from robotsdiff.stores.output_folder import claimed
-from robotsdiff.stores.run_format import Result
 
 
 def accept(plan: Plan) -> Status:
@@ -41,7 +40,7 @@ def accept(plan: Plan) -> Status:
     texts = {}
     for path, baseline in zip(baseline_paths(folder, specs), baselines, strict=True):
         if path in on_file:
-            _keep_the_rest(baseline, on_file[path], scope_of(plan), path)
+            _keep_the_rest(baseline, on_file[path], Scope(plan.inputs), path)
         on_file[path], texts[path] = baseline, baseline_text(baseline)
     by_name = {path.stem: on_file[path] for path in sorted(on_file)}
     expected = _other_expectations(plan, on_file.values(), expected)
@@ -63,14 +62,17 @@ def _todays_answers(plan: Plan, specs: Sequence[Spec]) -> tuple[list[Baseline], 
         for skipped in workload.skipped:
             warn(f"skipped {skipped.source}: {skipped.reason}")
 
-        def results() -> Iterable[Result]:
-            with progress_bar("Evaluating", len(workload)) as advance:
-                for batch in runner.evaluate(workload.cases()):
+        baselines = [Baseline(parser) for parser in runner.parsers]
+        with progress_bar("Evaluating", len(workload)) as advance:
+            for batch in whole_blocks(runner.evaluate(workload.cases())):
+                if batch[0].case.block:
+                    block = Block(batch)
+                    for column, baseline in enumerate(baselines):
+                        baseline.blocks[block.name] = block.record(column)
+                else:
                     expected.update(_expectations((r.case for r in batch), plan.config))
-                    yield from batch
-                    advance(len(batch))
-
-        baselines = baselines_of(runner.parsers, results())
+                    add_results(baselines, batch)
+                advance(len(batch))
         for warning in runner.warnings():
             warn(warning)
     for baseline in baselines:
@@ -113,16 +115,22 @@ def _other_expectations(plan: Plan, baselines: Iterable[Baseline], known: Expect
 def _keep_the_rest(
     baseline: Baseline,
     earlier: Baseline,
-    is_in_scope: Callable[[str, BaselineCase], bool],
+    scope: Scope,
     path: Path,
 ) -> None:
     kept = {
         case_id: case
         for case_id, case in earlier.cases.items()
-        if case_id not in baseline.cases and not is_in_scope(case_id, case)
+        if case_id not in baseline.cases and not scope.has_case(case_id, case)
+    }
+    kept_blocks = {
+        name: record
+        for name, record in earlier.blocks.items()
+        if name not in baseline.blocks and not scope.has_block(name)
     }
     baseline.cases |= kept
-    if kept and earlier.parser.version != baseline.parser.version:
+    baseline.blocks |= kept_blocks
+    if (kept or kept_blocks) and earlier.parser.version != baseline.parser.version:
         # A new version line would claim that the lines left alone were its answers.
         warn(
             f"{path} still names {earlier.parser.version}, which gave its other lines. "

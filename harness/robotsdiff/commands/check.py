@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from robotsdiff.attribution.attributor import Attribution
-from robotsdiff.commands.comparing import compared, recorded_header, scope_of, stand_ins
+from robotsdiff.commands.comparing import compared, recall, recorded_header, stand_ins
 from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan
 from robotsdiff.commands.recorder import Recorder
@@ -12,6 +12,7 @@ from robotsdiff.core.errors import CannotEvaluateError
 from robotsdiff.core.status import Status
 from robotsdiff.parsers.specs import gate_specs
 from robotsdiff.results.alignment import Alignment
+from robotsdiff.sources.scope import Scope
 from robotsdiff.stores.baseline import baseline_paths, read_baseline
 from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_file import RunFile
@@ -42,14 +43,16 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
             (structs.replace(baseline.parser, spec=f"baseline:{parser.spec}"), parser)
             for baseline, parser in zip(baselines, runner.parsers, strict=True)
         ]
-        header, alignment = recorded_header(plan.header(runner), pairs), Alignment(baselines)
+        header = recorded_header(plan.header(runner), pairs)
+        alignment = Alignment(baselines, recall(runner, header))
         attribution = Attribution(runner, header, stand_ins(runner, header))
         with Recorder(folder, runner, header, attribution) as recorder:
             batches = runner.evaluate(workload.cases())
             recorder.add(compared(alignment, attribution, batches), len(workload))
             return recorder.finish(
                 plan.inputs.probes.cap,
-                notes=[
+                notes=[*alignment.notes()]
+                + [
                     _FOLLOWS_PYTHON.format(old=old.version, new=new.version)
                     for old, new in pairs
                     if new.name == "urllib" and old.version != new.version
@@ -60,6 +63,7 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
                     for path in unchecked
                 ],
                 skipped=workload.skipped,
-                edits=alignment.edits(scope_of(plan)),
+                edits=alignment.edits(Scope(plan.inputs)),
+                drifted_blocks=tuple(alignment.drifted_blocks),
                 fail_on=plan.fail_on,
             )

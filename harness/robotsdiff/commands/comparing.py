@@ -1,20 +1,18 @@
 """Results against earlier answers, for `check` and for `diff` on two run files."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain
 
 from msgspec import structs
 
 from robotsdiff.attribution.attributor import JUDGE, Attribution, StandIns
-from robotsdiff.commands.plan import Plan
-from robotsdiff.core.model import ParserInfo
-from robotsdiff.parsers.specs import specs_like
-from robotsdiff.results.alignment import Alignment
+from robotsdiff.core.model import Answers, Case, ParserInfo
+from robotsdiff.parsers.specs import parse_spec, specs_like
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.results.alignment import Alignment, Recall
 from robotsdiff.running.runner import Runner
-from robotsdiff.sources.defaults import default_sources
-from robotsdiff.sources.walk import BUNDLED
-from robotsdiff.stores.baseline import BaselineCase
+from robotsdiff.stores.digests import whole_blocks
 from robotsdiff.stores.run_format import Header, Result
 
 
@@ -48,22 +46,25 @@ def compared(
     alignment: Alignment, attribution: Attribution, batches: Iterable[list[Result]]
 ) -> Iterator[Result]:
     """Each result beside its earlier answers, with the causes of what changed."""
-    for batch in batches:
-        aligned = [part for result in batch for part in alignment.align(result)]
-        yield from attribution.with_causes(aligned)
+    for batch in whole_blocks(batches):
+        yield from attribution.with_causes(alignment.align(batch))
 
 
-def scope_of(plan: Plan) -> Callable[[str, BaselineCase], bool]:
-    """Whether a recorded case is one that this run would have met, had it still existed."""
-    inputs = plan.inputs
-    is_everything = inputs.sources == default_sources(plan.config)
-    roots = ["corpus" if source == BUNDLED else inputs.label(source) for source in inputs.sources]
+def recall(runner: Runner, header: Header) -> Recall:
+    """Puts cases to whatever may answer as the earlier parser did, installing it only then."""
 
-    def is_in_scope(case_id: str, case: BaselineCase) -> bool:
-        family = None if case.source == case_id else case_id.partition("/")[0]
-        is_under_a_root = any(
-            root == "." or f"{case.source}/".startswith(f"{root}/") for root in roots
-        )
-        return inputs.selection.admits(case_id, family) and (is_everything or is_under_a_root)
+    def answers(pair: int, cases: Sequence[Case], is_checked: bool) -> Iterator[list[Answers]]:
+        old, new = (header.parsers[column] for column in header.pairs[pair])
+        specs = [*specs_like(old), JUDGE] if is_checked else specs_like(old)[:1]
+        for spec in specs if is_checked or old.version != new.version else ():
+            found = runner.try_start([parse_spec(spec, runner.config)])[0]
+            if isinstance(found, ParserInfo) and (is_checked or _is_as_recorded(found, old, new)):
+                yield runner.ask({spec: [Request.of(case) for case in cases]})[spec]
 
-    return is_in_scope
+    return answers
+
+
+def _is_as_recorded(found: ParserInfo, old: ParserInfo, new: ParserInfo) -> bool:
+    """So that what it answers otherwise than `new` comes of the release alone."""
+    is_same_runtime = found.runtime == new.runtime or found.runtime.endswith(f" {old.version}")
+    return found.version == old.version and is_same_runtime

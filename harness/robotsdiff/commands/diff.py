@@ -22,8 +22,8 @@ from robotsdiff.core.text import visible
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.results.alignment import Alignment
 from robotsdiff.running.runner import Runner
-from robotsdiff.sources.defaults import default_sources, probe_options
-from robotsdiff.stores.baseline import baselines_of
+from robotsdiff.sources.defaults import probe_options
+from robotsdiff.stores.baseline import Baseline, add_results
 from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
 from robotsdiff.stores.run_file import RunFile, open_run
 from robotsdiff.stores.run_format import RECORDED_AS, Header, Result
@@ -66,17 +66,17 @@ def _is_spec(text: str, config: Config) -> bool:
 
 def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
     config, inputs = plan.config, plan.inputs
-    if (inputs.sources, inputs.probes) != (default_sources(config), probe_options(config)):
+    if inputs.are_typed or inputs.probes != probe_options(config):
         raise InputError(
             "run files already hold their queries. Leave out SOURCE, --agent, "
             "--urls and --max-probes."
         )
     old, new = map(open_run, paths)
     for run in (old, new):
-        if any(spec.startswith(RECORDED_AS) or " (again)" in spec for spec in run.header.specs):
-            raise InputError(
-                f"{run.path}: is a comparison of records already. Give a file from `run`."
-            )
+        is_of_records = any(s.startswith(RECORDED_AS) or " (again)" in s for s in run.header.specs)
+        # Without its unchanged generated cases, a run would seem to have lost or gained them.
+        if is_of_records or run.footer.unlisted:
+            raise InputError(f"{run.path}: is a comparison already. Give a file from `run`.")
     columns = _matching_columns(old.header, new.header)
     if not columns:
         raise CannotEvaluateError(f"{old.path} and {new.path} have no parser in common.")
@@ -87,8 +87,9 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
                 yield Result(result.case, tuple(result.answers[column] for column in kept))
 
     header = _header(plan, old, new, columns)
-    earlier = [old.header.parsers[column] for column in columns]
-    alignment = Alignment(baselines_of(earlier, selected(old, columns)))
+    earlier = [Baseline(old.header.parsers[column]) for column in columns]
+    add_results(earlier, selected(old, columns))
+    alignment = Alignment(earlier)
     results = selected(new, columns.values())
     batches = iter(lambda: list(islice(results, _CASES_PER_BATCH)), [])
     with Runner(config) as runner:
@@ -99,7 +100,7 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
                 notes=recorder.cap_notes(new.footer.max_probes),
                 warnings=(*old.footer.warnings, *new.footer.warnings),
                 skipped=tuple(dict.fromkeys((*old.footer.skipped, *new.footer.skipped))),
-                edits=alignment.edits(lambda *_: True),
+                edits=alignment.edits(),
                 fail_on=plan.fail_on,
             )
 

@@ -14,8 +14,7 @@ from robotsdiff.core.status import Status
 from robotsdiff.parsers.specs import gate_specs
 from robotsdiff.report.wording import parser_label
 from robotsdiff.running.runner import Runner
-from robotsdiff.sources.defaults import default_sources, probe_options
-from robotsdiff.sources.workload import Inputs
+from robotsdiff.sources.defaults import inputs_for
 from robotsdiff.stores.baseline import baseline_paths
 
 
@@ -49,7 +48,7 @@ def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | Non
     if kept := [str(path) for path in recorded if path.exists()]:
         say(f"{', '.join(kept)}: kept, so no baseline was made; `robotsdiff accept` rewrites them")
     else:
-        inputs = Inputs(default_sources(config), probes=probe_options(config))
+        inputs = inputs_for(config, sweeps=True)
         accept(Plan("accept", config, inputs))
     _create(config.report_path("latest") / ".gitignore", "*\n")
     requirement = install_from or scaffold.own_requirement()

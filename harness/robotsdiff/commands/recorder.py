@@ -25,13 +25,17 @@ class Recorder(ExitStack):
         super().__init__()
         self._path, self._runner, self._attribution = folder.draft(RUN_FILE), runner, attribution
         self._writer = self.enter_context(write_run(self._path, header, folder.path / RUN_FILE))
-        self._capped_files = 0
+        self._header, self._capped_files = header, 0
 
     def add(self, results: Iterable[Result], total: int | None, label: str = "Evaluating") -> None:
         """The results have their causes already."""
+        header = self._header
         with progress_bar(label, total) as advance:
             for result in results:
-                self._writer.add(result)
+                if result.case.block and header.is_comparison and not result.differing(header):
+                    self._writer.count(result)
+                else:
+                    self._writer.add(result)
                 self._attribution.consider(result)
                 self._capped_files += result.case.capped * len(result.case.sources)
                 advance(1)

@@ -159,7 +159,7 @@ class Answers(Struct, frozen=True, omit_defaults=True):
     inferred_lines: dict[int, int] = {}
 
     def __getitem__(self, position: int) -> str:
-        """An outcome, or the text of a crawl delay or a list of sitemaps."""
+        """An outcome, or the text of a value."""
         code = self.codes[position]
         return self.values[position] if code == VALUE_CODE else WORD_OF[code]
 
@@ -248,6 +248,9 @@ def change_between(old: str, new: str) -> Change | None:
         return None
     if new in FAULTS:
         return "fault"
+    if Outcome.UNSUPPORTED in (old, new) and VERDICTS.isdisjoint((old, new)):
+        # A method that one side lacks is one change, not one for each query.
+        return None
     if old in FAULTS:
         return "mended"
     if old in VERDICTS and new in VERDICTS:

@@ -7,12 +7,12 @@ from urllib.parse import unquote
 
 from robotsdiff.core.model import Case, Query
 from robotsdiff.robots.lines import read_line
-from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.sources.walk import BUNDLED, SWEEP
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Header
 
 HIDDEN = "‹hidden›"
-_BUNDLED_SOURCE = re.compile(r"corpus/[a-z-]+\.toml")
+_BUNDLED_SOURCE = re.compile(r"corpus/[a-z-]+\.toml|sweep")
 _DOT = r"(?:\\?\.|%(?:25)?2[eE])"
 _LABEL = r"(?:[\w\udc80-\udcff-]|%(?!(?:25)?2[eE]))+"
 _DOTTED_NAME = re.compile(rf"(?<![\w\udc80-\udcff%-]){_LABEL}(?:{_DOT}{_LABEL})+")
@@ -34,8 +34,10 @@ _COMMON_WORDS = {"http", "https", "robots", "html", "example", "user", "agent", 
 
 
 def is_bundled(header: Header, source: str) -> bool:
-    """Whether the source is our own corpus, which names nobody."""
-    return BUNDLED in header.sources and _BUNDLED_SOURCE.fullmatch(source) is not None
+    """Whether the source is our own corpus or sweep, which name nobody."""
+    return (SWEEP if source == SWEEP else BUNDLED) in header.sources and bool(
+        _BUNDLED_SOURCE.fullmatch(source)
+    )
 
 
 class Mask:
@@ -105,7 +107,7 @@ class HostMask(Mask):
             for number, place in enumerate(filter(_is_private_place, places), 1)
         }
         named = (*header.sources, *(skipped.source for skipped in run.footer.skipped[:1000]))
-        self._names = _any_of(name for name in named if name not in (BUNDLED, ".", "-"))
+        self._names = _any_of(name for name in named if name not in (BUNDLED, SWEEP, ".", "-"))
 
     def learn(self, case: Case) -> None:
         """Probes and witnesses bend a rule's host name until it no longer looks like one."""
@@ -124,7 +126,7 @@ class HostMask(Mask):
         }
 
     def name(self, source: str) -> str:
-        if source == BUNDLED or is_bundled(self._header, source):
+        if source in (BUNDLED, SWEEP) or is_bundled(self._header, source):
             return source
         return f"file {self._numbers.setdefault(source, len(self._numbers) + 1)}"
 

@@ -22,14 +22,18 @@ class FaultLine(NamedTuple):
     example: str
 
 
-def extent(summary: Summary) -> str:
-    """How much was asked, as in `721 queries in 284 cases`."""
+def extent(summary: Summary, swept: bool | None = None) -> str:
+    """How much was asked, as in `721 queries in 284 cases`: in the sweep, outside it, or both."""
     parts = [counted(summary.written_cases, "case")] if summary.written_cases else []
     if summary.real_files:
         has_copies = summary.real_files > summary.distinct_files
         distinct = f" ({summary.distinct_files:,} distinct)" * has_copies
         parts.append(counted(summary.real_files, "file") + distinct)
-    return f"{counted(summary.queries, 'query', 'queries')} in {' and '.join(parts)}"
+    queries = counted(summary.queries - summary.swept_queries, "query", "queries")
+    found = [f"{queries} in {' and '.join(parts)}"] if parts and not swept else []
+    if summary.swept_queries and swept is not False:
+        found.append(counted(summary.swept_queries, "generated query", "generated queries"))
+    return " and ".join(found)
 
 
 def fault_lines(summary: Summary, mask: Mask) -> Iterator[FaultLine]:

@@ -24,14 +24,14 @@ CHANGE_TITLES: dict[Change, str] = {
     "closed": "Closed: was allowed, now disallowed",
     "fault": "New faults",
     "mended": "Faults that ended",
-    "value": "Changed delays or sitemaps",
+    "value": "Changed values",
 }
 CHANGE_WORDS: dict[Change, str] = {
     "opened": "opened",
     "closed": "closed",
     "fault": "newly faulting",
     "mended": "no longer faulting",
-    "value": "with other delays or sitemaps",
+    "value": "with other values",
 }
 
 

@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from robotsdiff.core.model import CODE_OF, WORD_OF, Cause
-from robotsdiff.stores.run_format import NO_CAUSE, Header, Result, Way
+from robotsdiff.core.served import FETCH
+from robotsdiff.stores.run_format import NO_CAUSE, Header, Result, Unlisted, Way
 
 # The family of queries that have neither a case's nor a cause's.
 REAL_FILES = "real files"
@@ -38,17 +39,21 @@ class _Counts:
 class PatternCounts(_Counts):
     """Queries by their pattern of answers, with a column for each parser's position.
 
-    `expected` is empty where nothing is. Values are numbered, not spelt out.
+    `expected` is empty where nothing is. Values are numbered, not spelt out. In a served case
+    the `kind` starts with `fetch`.
     """
 
     def __init__(self, header: Header) -> None:
         self.columns = [str(position) for position in range(len(header.parsers))]
-        super().__init__(["family", "kind", "own", "expected", *self.columns], ["queries"])
+        super().__init__(
+            ["family", "is_swept", "kind", "own", "expected", *self.columns], ["queries"]
+        )
         self._score_by = header.score_by
 
     def add(self, result: Result) -> None:
         case, copies = result.case, len(result.case.sources)
-        family, asked = case.family or REAL_FILES, [(q.kind, q.own) for q in case.queries]
+        place = case.family or REAL_FILES, bool(case.block)
+        asked = [(f"{FETCH} {q.kind}" if case.served else q.kind, q.own) for q in case.queries]
         by_codes = list(zip(asked, *(answers.codes for answers in result.answers), strict=True))
         special = {position for answers in result.answers for position in answers.values}
         special.update(n for n, query in enumerate(case.queries) if query.expectations)
@@ -56,9 +61,13 @@ class PatternCounts(_Counts):
             del by_codes[position]
             words = [case.queries[position].expected(self._score_by) or "", *result.words(position)]
             numbered = (w if not w or w in CODE_OF else f"value {words.index(w)}" for w in words)
-            self._add(family, *asked[position], *numbered, copies)
+            self._add(*place, *asked[position], *numbered, copies)
         for ((kind, own), *codes), count in Counter(by_codes).items():
-            self._add(family, kind, own, "", *(WORD_OF[code] for code in codes), count * copies)
+            self._add(*place, kind, own, "", *(WORD_OF[code] for code in codes), count * copies)
+
+    def add_unlisted(self, entry: Unlisted) -> None:
+        words = (WORD_OF.get(code, "value") for code in entry.codes)
+        self._add(entry.family, True, entry.kind, False, "", *words, entry.queries)
 
 
 class EffectCounts(_Counts):
@@ -70,7 +79,7 @@ class EffectCounts(_Counts):
 
     def __init__(self, header: Header, causes: Mapping[str, Cause]) -> None:
         numbers = ["queries", "files", "cause_files", "split", "own", "toward", "away"]
-        super().__init__(["cause", "pair", "change", "case_family"], numbers)
+        super().__init__(["cause", "pair", "change", "case_family", "is_swept"], numbers)
         self._header, self._causes = header, causes
 
     def add(self, result: Result, ways: Mapping[Way, list[int]]) -> None:
@@ -87,9 +96,8 @@ class EffectCounts(_Counts):
                 sum(case.queries[position].own for position in positions),
                 *self._moves(result, pair, positions),
             )
-            self._add(
-                cause, pair, change, case.family or REAL_FILES, *(n * copies for n in numbers)
-            )
+            place = case.family or REAL_FILES, bool(case.block)
+            self._add(cause, pair, change, *place, *(n * copies for n in numbers))
             in_file.add((cause, pair))
             counted_already.update(positions)
 

@@ -9,6 +9,7 @@ from robotsdiff.core.model import FAULTS, NOT_RECORDED, is_mute
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.results.summary import Summary
+from robotsdiff.results.whole_changes import WholeChange, whole_changes
 
 
 class Verdict(NamedTuple):
@@ -19,25 +20,31 @@ class Verdict(NamedTuple):
     findings: list[str]
     # Reasons why finding nothing would prove nothing.
     gaps: list[str]
+    whole_changes: list[WholeChange]
 
 
 def judge(summary: Summary) -> Verdict:
     """What was not evaluated outranks a finding, and what was not read does not."""
     footer, is_gate = summary.footer, summary.header.is_gate
     occurred = {*summary.effects["change"], *(edit.edit for edit in footer.edits)}
+    whole = list(whole_changes(summary))
+    occurred.update(kind for change in whole if change.about != "block" for kind in change.kinds)
     findings = [kind for kind in footer.fail_on if kind in occurred]
+    if any(kind in footer.fail_on for drift in footer.drifted_blocks for kind in drift.could_be):
+        findings.append("sweep")
     unevaluated = list(_unevaluated(summary)) if is_gate else []
     gaps = [*unevaluated, *_unread(summary)] if is_gate else []
     status = Status.of(findings=findings and not unevaluated, gaps=gaps)
     is_malformed = any(skipped.malformed for skipped in footer.skipped)
-    return Verdict(Status.BAD_INPUT if is_malformed else status, findings, gaps)
+    return Verdict(Status.BAD_INPUT if is_malformed else status, findings, gaps, whole)
 
 
 def _unevaluated(summary: Summary) -> Iterator[str]:
-    header, answers = summary.header, summary.answers
+    header, answers, drifted = summary.header, summary.answers, summary.footer.drifted_blocks
     yield from (f"{missing.spec} was not compared: {missing.reason}" for missing in header.missing)
     for old, new in header.pairs:
-        if not summary.count((answers[old] != NOT_RECORDED) & (answers[new] != NOT_RECORDED)):
+        is_compared = summary.count((answers[old] != NOT_RECORDED) & (answers[new] != NOT_RECORDED))
+        if not (is_compared or any(header.pairs[d.pair] == (old, new) for d in drifted)):
             yield f"no query of {header.specs[new]} has an earlier answer to compare with"
         elif _is_mute(summary, new):
             yield f"{header.specs[new]} answered no query with a verdict"
@@ -51,6 +58,9 @@ def _is_mute(summary: Summary, column: int) -> bool:
 
 
 def _unread(summary: Summary) -> Iterator[str]:
+    footer = summary.footer
+    if "fault" not in footer.fail_on and any("fault" in d.could_be for d in footer.drifted_blocks):
+        yield "a block of the sweep that changed has faults, which may be new"
     for old, new in summary.header.pairs:
         if _is_mute(summary, old) and not _is_mute(summary, new):
             yield f"{summary.header.specs[old]} has no verdict to compare with"

@@ -22,13 +22,15 @@ class Summary:
         patterns, effects = PatternCounts(run.header), EffectCounts(run.header, run.footer.causes)
         for result in run.results():
             case, ways = result.case, result.ways(run.header)
-            self.written_cases += not case.real
+            self.written_cases += not (case.real or case.block)
             self.distinct_files += case.real
             self.real_files += case.real * len(case.sources)
             self.oddities.update(dict.fromkeys(case.oddities, len(case.sources)))
             patterns.add(result)
             effects.add(result, ways)
             self.examples.add(result, ways)
+        for entry in run.footer.unlisted:
+            patterns.add_unlisted(entry)
         self._witnesses = {(w.cause, w.pair, w.change): w for w in run.footer.witnesses}
 
         self.patterns, self.effects = patterns.frame(), effects.frame()
@@ -40,7 +42,12 @@ class Summary:
         self.patterns["notable"] = list(map(is_notable, answers, self.patterns["expected"]))
         self.effects["family"] = list(map(self.family_of, self.effects["cause"]))
         self.effects["parser"] = list(map(run.header.spec_of, self.effects["pair"]))
+        for name in ("queries", "files", "cause_files"):
+            self.effects[f"swept_{name}"] = self.effects[name] * self.effects["is_swept"].astype(
+                int
+            )
         self.queries = int(self.patterns["queries"].sum())
+        self.swept_queries = self.count(self.patterns["is_swept"])
         self.split_queries = self.count(self.patterns["splits"])
         self.own_queries = self.count(self.patterns["own"])
         self.own_differing = self.count(self.patterns["own"] & self.patterns["differs"])
@@ -49,9 +56,10 @@ class Summary:
         """The queries in the chosen rows of `patterns`."""
         return int(self.patterns["queries"][chosen.astype(bool)].sum())
 
-    def changed(self, change: Change, pair: int | None = None) -> int:
-        """The queries that differ in this direction, for one pair or for all."""
+    def changed(self, change: Change, pair: int | None = None, swept: bool | None = None) -> int:
+        """The queries that differ in this direction: for one pair or all, in the sweep or not."""
         rows = self.effects if pair is None else self.effects[self.effects["pair"] == pair]
+        rows = rows if swept is None else rows[rows["is_swept"] == swept]
         return int(rows["queries"][rows["change"] == change].sum())
 
     def cause(self, name: str) -> Cause:

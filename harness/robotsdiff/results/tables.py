@@ -51,6 +51,9 @@ class Effect(NamedTuple):
     own: int
     toward: int
     away: int
+    # The part of `files` and of `queries` that is generated.
+    swept_files: int
+    swept_queries: int
 
 
 def typed_rows(table: pd.DataFrame, row: type[_Row]) -> list[_Row]:
@@ -73,12 +76,13 @@ def _by_direction(effects: pd.DataFrame) -> pd.DataFrame:
 
 
 def cause_table(summary: Summary) -> pd.DataFrame:
-    """By cause and pair: the user's own agents and URLs first, then the widest reach."""
+    """By cause and pair: the user's own agents and URLs first, then by reach outside the sweep."""
     numbers = ["cause_files", "queries", "own", *COLUMN_OF.values(), "toward", "away"]
+    numbers += ["swept_cause_files", "swept_queries"]
     grouped = _by_direction(summary.effects).groupby(["cause", "pair", "parser"], as_index=False)
     table = grouped[numbers].sum().rename(columns={"cause_files": "files"})
-    order = ["is_own", "files", "queries"]
-    return table.assign(is_own=table["own"] > 0).sort_values(order, ascending=False)
+    table = table.assign(is_own=table["own"] > 0, reach=table["files"] - table["swept_cause_files"])
+    return table.sort_values(["is_own", "reach", "files", "queries"], ascending=False)
 
 
 def effect_table(summary: Summary) -> pd.DataFrame:
@@ -87,7 +91,8 @@ def effect_table(summary: Summary) -> pd.DataFrame:
     sums = summary.effects.groupby(keys, as_index=False)[numbers].sum()
     table = cause_table(summary)[["cause", "pair"]].merge(sums)
     table = table.assign(rank=table["change"].map(CHANGES.index), is_own=table["own"] > 0)
-    return table.sort_values(["rank", "is_own", "files"], ascending=[True, False, False])
+    table["reach"] = table["files"] - table["swept_files"]
+    return table.sort_values(["rank", "is_own", "reach"], ascending=[True, False, False])
 
 
 def expectation_table(summary: Summary) -> pd.DataFrame:

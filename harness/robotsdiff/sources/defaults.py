@@ -8,17 +8,26 @@ from robotsdiff.core import limits
 from robotsdiff.core.config import Config
 from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.sources.queries import checked_text, read_urls
-from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.sources.walk import BUNDLED, SWEEP, BuiltIn
 from robotsdiff.sources.workload import Inputs, Selection
 
 
-def default_sources(config: Config) -> tuple[str, ...]:
-    """Those configured or else the bundled corpus, and the user's saved cases if there are any."""
-    configured = [
-        name if name == BUNDLED else str(config.path(name)) for name in config.settings.sources
-    ]
+def default_sources(config: Config, sweeps: bool = False) -> tuple[str, ...]:
+    """Those configured or else the bundled corpus, and the user's saved cases if there are any.
+
+    With `sweeps`, the sweep goes wherever the bundled corpus does.
+    """
+    sources = [_configured(name, config) for name in config.settings.sources] or [BUNDLED]
     saved = config.path(config.settings.corpus)
-    return (*(configured or [BUNDLED]), *([str(saved)] if os.path.exists(saved) else []))
+    sources += [str(saved)] * os.path.exists(saved) + [SWEEP] * (
+        sweeps and any(source is BUNDLED for source in sources)
+    )
+    return tuple(dict.fromkeys(sources))
+
+
+def _configured(name: str, config: Config) -> str:
+    is_ours = name in (BUNDLED, SWEEP) and not config.path(name).exists()
+    return BuiltIn(name) if is_ours else str(config.path(name))
 
 
 def probe_options(
@@ -42,13 +51,14 @@ def inputs_for(
     agents: Sequence[str] = (),
     urls: Path | None = None,
     cap: int = limits.PROBES_PER_FILE,
+    sweeps: bool = False,
 ) -> Inputs:
     """What the user gave, with the configuration for the rest."""
     # Configured URLs are for the configured files, which one command may leave aside.
     has_files = any(os.path.exists(config.path(name)) for name in config.settings.sources)
     is_narrowed = has_files and (bool(sources) or selection != Selection())
     return Inputs(
-        tuple(sources) or default_sources(config),
+        tuple(sources) or default_sources(config, sweeps),
         selection,
         probe_options(config, agents, urls, cap),
         are_typed=bool(sources),

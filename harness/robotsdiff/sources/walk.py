@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from enum import StrEnum
 from pathlib import Path, PurePath
 from typing import IO
 
@@ -17,6 +18,7 @@ from robotsdiff.core.model import Case, Query, Skipped
 from robotsdiff.core.text import visible
 from robotsdiff.robots.lines import read_line
 from robotsdiff.robots.real_files import RealFile
+from robotsdiff.robots.sweep import sweep_cases
 from robotsdiff.sources import compression
 from robotsdiff.sources.archives import container_kind, members
 from robotsdiff.sources.corpus import read_corpus
@@ -26,7 +28,15 @@ from robotsdiff.sources.snapshots import read_store
 from robotsdiff.sources.warc import read_warc
 from robotsdiff.stores.snapshots import is_store
 
-BUNDLED = "bundled"
+
+class BuiltIn(StrEnum):
+    """Our own sources. As plain text, such a word means a file of that name if there is one."""
+
+    BUNDLED = "bundled"
+    SWEEP = "sweep"
+
+
+BUNDLED, SWEEP = BuiltIn
 STDIN = "-"
 HIDDEN = "hidden"
 UNRELATED = "neither a matrix nor a file of cases"
@@ -58,12 +68,19 @@ _READERS: dict[str, _Reader] = {
 }
 
 
+def is_path(source: str) -> bool:
+    """Whether the SOURCE is a file or folder."""
+    return not isinstance(source, BuiltIn) and os.path.exists(source)
+
+
 def walk(source: str, visited: Visited | None = None) -> Iterator[Item]:
     """Everything in a SOURCE, as it is read. Walks that share `visited` read each file once."""
     path, visited = Path(source), {} if visited is None else visited
     if source == STDIN:
         yield from _walk_stream(sys.stdin.buffer, "stdin", can_seek=False)
-    elif source == BUNDLED and not path.exists():
+    elif source == SWEEP and not is_path(source):
+        yield from sweep_cases()
+    elif source == BUNDLED and not is_path(source):
         for file in sorted(bundled("corpus").glob("*.toml")):
             yield from read_corpus(file.read_bytes(), f"corpus/{file.name}")
     elif os.path.isdir(path):

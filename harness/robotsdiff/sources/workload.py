@@ -16,7 +16,7 @@ from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.robots.real_files import RealFile, probed_case
 from robotsdiff.sources.accounting import Account
 from robotsdiff.sources.selection import Selection as Selection
-from robotsdiff.sources.walk import Item, Visited, name_of, walk
+from robotsdiff.sources.walk import Item, Visited, is_path, name_of, walk
 
 
 class Inputs(Struct, frozen=True):
@@ -34,15 +34,15 @@ class Inputs(Struct, frozen=True):
     needs_urls: bool = True
 
     def label(self, source: str) -> str:
-        is_path = self.relative_to is not None and os.path.exists(source)
-        return os.path.relpath(source, self.relative_to) if is_path else source
+        is_relative = self.relative_to is not None and is_path(source)
+        return os.path.relpath(source, self.relative_to) if is_relative else source
 
     def items(self) -> Iterator[Item]:
         """Each selected item once. At the end, an error names any input that came to nothing."""
         account = Account(self.sources, self.selection)
         visited: Visited = {}
         for source in dict.fromkeys(self.sources):
-            root = self.relative_to if os.path.exists(source) else None
+            root = self.relative_to if is_path(source) else None
             for item in walk(source, visited):
                 if (
                     root
@@ -66,6 +66,7 @@ class Workload:
     def __init__(self, items: Iterable[Item], probes: ProbeOptions) -> None:
         self.skipped: list[Skipped] = []
         self._written: list[Case] = []
+        self._generated: list[Case] = []
         self._rows: list[Query] = []
         # Each distinct body's size and sources, in the order in which they were spooled.
         self._bodies: dict[bytes, tuple[int, list[str]]] = {}
@@ -94,7 +95,7 @@ class Workload:
         self._spool.close()
 
     def __len__(self) -> int:
-        return len(self._written) + len(self._bodies)
+        return len(self._written) + len(self._generated) + len(self._bodies)
 
     def _add(self, item: Item) -> None:
         if isinstance(item, Skipped):
@@ -104,7 +105,7 @@ class Workload:
         elif isinstance(item, RealFile):
             self._add_file(item)
         else:
-            self._written.append(item)
+            (self._generated if item.block else self._written).append(item)
 
     def _add_file(self, file: RealFile) -> None:
         digest = hashlib.sha256(file.body).digest()[:16]
@@ -120,11 +121,13 @@ class Workload:
             sources.append(f"{file.source} ({times})")
 
     def cases(self) -> Iterator[Case]:
+        """The sweep comes last, so that examples are first taken from the rest."""
         yield from self._written
         self._spool.seek(0)
         for size, sources in self._bodies.values():
             file = RealFile(sources[0], self._spool.read(size), tuple(sources[1:]))
             yield probed_case(file, self.probes)
+        yield from self._generated
 
 
 def refuse_malformed(skipped: Iterable[Skipped]) -> None:

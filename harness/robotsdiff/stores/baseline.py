@@ -1,4 +1,7 @@
-"""The baseline format: a text file for each parser, with one sorted line for each query."""
+"""The baseline format: a text file for each parser, with one sorted line for each query.
+
+The sweep has a line for each block and kind of question, and a crawler one for each setting.
+"""
 
 import hashlib
 import re
@@ -13,7 +16,9 @@ from robotsdiff.core.model import Outcome, ParserInfo, Query
 from robotsdiff.core.questions import ACCESS, VALUE_KINDS
 from robotsdiff.core.text import escape_bytes, unescape_bytes
 from robotsdiff.parsers.specs import Spec
-from robotsdiff.stores.run_format import Result
+from robotsdiff.robots.sweep import SOURCE as SWEEP
+from robotsdiff.stores.digests import DIGEST, BlockRecord, counts_in
+from robotsdiff.stores.run_format import SETTING, Result
 
 FORMAT = 2
 _HEADER = re.compile(r"# robotsdiff baseline, format (\d{1,9})\s*\n# (\S+) ([^\n]+)\n")
@@ -22,6 +27,7 @@ _COLUMNS = "# case, agent, URL or question, body hash, answer, source\n"
 _END = re.compile(r"^# end of (\d{1,12}) lines\s*$", re.MULTILINE)
 _OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 _REAL_FILE = "-"
+_BLOCK_PREFIX = f"{SWEEP}/"
 _FIX = "Restore it from git, or delete it and run `robotsdiff accept`."
 
 
@@ -45,11 +51,17 @@ class Baseline:
 
     parser: ParserInfo
     cases: dict[str, BaselineCase] = field(default_factory=dict)
+    blocks: dict[str, BlockRecord] = field(default_factory=dict)
+    # Format 1 is from before the sweep, served cases, most kinds of value and some probes.
+    format: int = FORMAT
 
     def kinds_and_answers(self) -> Iterator[tuple[str, str]]:
         for case in self.cases.values():
             for (_, subject), answer in case.answers.items():
                 yield subject if subject in VALUE_KINDS else ACCESS, answer
+        for record in self.blocks.values():
+            for kind, digest in record.digests.items():
+                yield from ((kind, answer) for answer in counts_in(digest))
 
 
 def question(query: Query) -> Question:
@@ -60,9 +72,8 @@ def question(query: Query) -> Question:
     return query.agent, subject
 
 
-def baselines_of(parsers: Sequence[ParserInfo], results: Iterable[Result]) -> list[Baseline]:
-    """Each parser's answers in these results."""
-    baselines = [Baseline(parser) for parser in parsers]
+def add_results(baselines: Sequence[Baseline], results: Iterable[Result]) -> None:
+    """Give each baseline the answers in its column."""
     for result in results:
         case = result.case
         questions, body_hash = [question(query) for query in case.queries], case.body_hash()
@@ -70,7 +81,6 @@ def baselines_of(parsers: Sequence[ParserInfo], results: Iterable[Result]) -> li
             by_question = dict(zip(questions, answers.words(), strict=True))
             for case_id, source in zip(case.ids, case.sources, strict=True):
                 baseline.cases[case_id] = BaselineCase(source, body_hash, by_question)
-    return baselines
 
 
 def baseline_paths(folder: Path, specs: Sequence[Spec]) -> list[Path]:
@@ -92,13 +102,20 @@ def _unescaped(text: str) -> str:
     return unescape_bytes(text).decode() if "\\" in text else text
 
 
+def _fields(baseline: Baseline) -> Iterator[tuple[str, ...]]:
+    for case_id, case in baseline.cases.items():
+        source = _REAL_FILE if case.source == case_id else case.source
+        for (agent, subject), answer in case.answers.items():
+            yield case_id, agent, subject, case.body_hash, answer, source
+    for name, record in baseline.blocks.items():
+        for kind, digest in record.digests.items():
+            yield _BLOCK_PREFIX + name, "", kind, record.cases_hash, digest, SWEEP
+    for name, value in baseline.parser.settings.items():
+        yield SETTING, name, f'"{value}"'
+
+
 def baseline_text(baseline: Baseline) -> str:
-    lines = sorted(
-        "\t".join(map(_escaped, (case_id, agent, subject, case.body_hash, answer, source))) + "\n"
-        for case_id, case in baseline.cases.items()
-        for source in [_REAL_FILE if case.source == case_id else case.source]
-        for (agent, subject), answer in case.answers.items()
-    )
+    lines = sorted("\t".join(map(_escaped, fields)) + "\n" for fields in _fields(baseline))
     parser = f"# {baseline.parser.name} {_escaped(baseline.parser.version)}\n"
     head = f"# robotsdiff baseline, format {FORMAT}\n{parser}{_COLUMNS}"
     return f"{head}{''.join(lines)}# end of {len(lines)} lines\n"
@@ -110,7 +127,8 @@ def read_baseline(path: Path) -> Baseline:
     if header is None:
         raise InputError(f"{path}: line 1 is not a baseline's header. {_FIX}")
     check_format(int(header[1]), FORMAT, str(path))
-    baseline = Baseline(ParserInfo(path.stem, header[3].strip(), "baseline", name=header[2]))
+    parser = ParserInfo(path.stem, header[3].strip(), "baseline", name=header[2])
+    baseline = Baseline(parser, format=int(header[1]))
     lines = set()
     for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
         if line and not (line.startswith("#") and "\t" not in line):
@@ -122,14 +140,24 @@ def read_baseline(path: Path) -> Baseline:
                     f"{path}: line {number} is not a baseline's line. {_FIX}"
                 ) from None
     counts = _END.findall(text)
-    if int(header[1]) > 1 and counts != [str(len(lines))]:
+    if baseline.format > 1 and counts != [str(len(lines))]:
         problem = f"holds {len(lines)} of its {counts[0]} lines" if counts else "has lost its end"
         raise InputError(f"{path}: is not whole: it {problem}. {_FIX}")
     return baseline
 
 
 def _add_line(baseline: Baseline, line: str) -> None:
-    case_id, agent, subject, body_hash, answer, source = map(_unescaped, line.split("\t"))
+    fields = list(map(_unescaped, line.split("\t")))
+    if len(fields) == 3 and fields[0] == SETTING:
+        baseline.parser.settings[fields[1]] = fields[2].removeprefix('"').removesuffix('"')
+        return
+    case_id, agent, subject, body_hash, answer, source = fields
+    if source == SWEEP and DIGEST.fullmatch(answer):
+        name = case_id.removeprefix(_BLOCK_PREFIX)
+        record = baseline.blocks.setdefault(name, BlockRecord(body_hash, {}))
+        if (record.cases_hash, record.digests.setdefault(subject, answer)) != (body_hash, answer):
+            raise ValueError(line)
+        return
     source = case_id if source == _REAL_FILE else source
     case = baseline.cases.setdefault(case_id, BaselineCase(source, body_hash, {}))
     is_answer = answer in _OUTCOMES or (subject in VALUE_KINDS and answer != "")

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from robotsdiff.core.files import atomic_write, check_format
 from robotsdiff.core.model import VALUE_CODE, WORD_OF
 from robotsdiff.core.questions import KINDS
 from robotsdiff.stores.output_folder import EARLIER_RUN, RUN_FILE
-from robotsdiff.stores.run_format import FORMAT, Footer, Header, Result
+from robotsdiff.stores.run_format import FORMAT, Footer, Header, Result, Unlisted
 
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _CODES = {*WORD_OF, VALUE_CODE}
@@ -30,6 +31,7 @@ class RunWriter:
         self._stream = stream
         self._hash = hashlib.sha256()
         self._cases = self._queries = 0
+        self._unlisted: Counter[tuple[str, ...]] = Counter()
         self._write(header)
 
     def _write(self, record: Header | Result | Footer) -> None:
@@ -42,13 +44,23 @@ class RunWriter:
         self._cases += 1
         self._queries += len(result.case.queries)
 
+    def count(self, result: Result) -> None:
+        """Keep only how many queries had each pattern of outcomes."""
+        family, kinds = result.case.family or "", [query.kind for query in result.case.queries]
+        codes = (answers.codes for answers in result.answers)
+        self._unlisted.update(zip([family] * len(kinds), kinds, *codes, strict=True))
+
     def finish(self, **footer_fields: Any) -> None:
-        if not self._queries:
+        if not (self._queries or self._unlisted):
             raise CannotEvaluateError(
                 "nothing ran: there is no query. Check the sources and filters."
             )
         digest = self._hash.hexdigest()[:16]
-        self._write(Footer(self._cases, self._queries, digest, **footer_fields))
+        unlisted = tuple(
+            Unlisted(family, kind, "".join(codes), queries)
+            for (family, kind, *codes), queries in self._unlisted.items()
+        )
+        self._write(Footer(self._cases, self._queries, digest, unlisted=unlisted, **footer_fields))
 
 
 @contextmanager
@@ -105,8 +117,7 @@ class RunFile:
             len(result.answers) == len(self.header.parsers)
             and {query.kind for query in result.case.queries}.issubset(KINDS)
             and all(
-                len(answers) == count
-                and _CODES.issuperset(answers.codes)
+                _fits(answers.codes, count)
                 and answers.codes.count(VALUE_CODE) == len(answers.values)
                 and all(answers.codes[n : n + 1] == VALUE_CODE for n in answers.values)
                 for answers in result.answers
@@ -115,6 +126,10 @@ class RunFile:
                 self.footer.causes.keys() >= {*named.values()} for named in result.causes.values()
             )
         )
+
+
+def _fits(codes: str, count: int) -> bool:
+    return len(codes) == count and _CODES.issuperset(codes)
 
 
 def open_run(path: Path) -> RunFile:
@@ -136,6 +151,8 @@ def open_run(path: Path) -> RunFile:
             raise CannotEvaluateError(
                 f"{path}: incomplete: it has no footer, so the run did not finish. Run again."
             ) from None
+        if not all(_fits(entry.codes, len(header.parsers)) for entry in footer.unlisted):
+            raise InputError(f"{path}: the last line does not fit the header. Run again.")
         on_error.pop_all()
     return RunFile(path, header, _with_cap(footer), stream)
 

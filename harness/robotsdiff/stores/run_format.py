@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from robotsdiff.core.model import (
     CHANGES,
+    CODE_OF,
     SILENT,
     VALUE_CODE,
     Answers,
@@ -15,6 +16,7 @@ from robotsdiff.core.model import (
     Cause,
     Change,
     MissingParser,
+    Outcome,
     ParserInfo,
     Query,
     ScoreBy,
@@ -32,8 +34,9 @@ NOT_ATTRIBUTED = "not attributed"
 NO_CAUSE = Cause(None, "Causes were not looked for.")
 Edit = Literal["added", "removed", "edited"]
 EDITS: tuple[Edit, ...] = ("added", "removed", "edited")
+SETTING = "setting"
 # What `--fail-on any` stands for.
-ANY_FINDING = (*CHANGES, *EDITS)
+ANY_FINDING = (*CHANGES, SETTING, *EDITS)
 # The spec of a column that was read from a record starts with one of these.
 RECORDED_AS = ("baseline:", "old:", "new:")
 # A way of splitting two parsers: the cause, the pair's position and the direction.
@@ -107,7 +110,11 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
             return
         for position, (before, after) in enumerate(zip(old.codes, new.codes, strict=True)):
             is_same = before == after != VALUE_CODE
-            if not is_same and (change := header.change(old[position], new[position])):
+            # That only one side fetches is said once, not for each query.
+            is_unfetched = self.case.served and CODE_OF[Outcome.UNSUPPORTED] in (before, after)
+            if not (is_same or is_unfetched) and (
+                change := header.change(old[position], new[position])
+            ):
                 yield position, change
 
     def ways(self, header: Header) -> dict[Way, list[int]]:
@@ -150,6 +157,28 @@ class CaseEdit(Struct, frozen=True):
     queries: int
 
 
+class Unlisted(Struct, frozen=True, array_like=True):
+    """Generated queries in cases that did not change. A comparison only counts them."""
+
+    family: str
+    kind: str
+    # A letter for each parser.
+    codes: str
+    queries: int
+
+
+class BlockDrift(Struct, frozen=True):
+    """Part of the sweep that has another digest, where the earlier answers cannot be had."""
+
+    pair: int
+    block: str
+    kind: str
+    before: str
+    after: str
+    # The changes that this may hide.
+    could_be: tuple[Change, ...]
+
+
 class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     """The last line. Without it the run did not finish."""
 
@@ -169,3 +198,5 @@ class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     hints: tuple[str, ...] = ()
     # The cap on each real file's probes, if it left any out.
     max_probes: int | None = None
+    unlisted: tuple[Unlisted, ...] = ()
+    drifted_blocks: tuple[BlockDrift, ...] = ()

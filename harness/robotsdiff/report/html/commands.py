@@ -14,7 +14,7 @@ from robotsdiff.core.questions import ACCESS
 from robotsdiff.parsers.specs import specs_like
 from robotsdiff.report.masking import Mask, is_bundled
 from robotsdiff.robots.urls import origin_of
-from robotsdiff.sources.walk import BUNDLED
+from robotsdiff.sources.walk import BUNDLED, SWEEP
 from robotsdiff.stores.run_format import RECORDED_AS, Header
 
 _LONGEST_PRINTED_BODY = 400
@@ -76,7 +76,9 @@ class Commands:
 
     def for_row(self, case: Case, query: Query, specs: Iterable[str]) -> Command:
         if is_bundled(self._header, case.source):
-            return self._command(_Input("", [BUNDLED, "--case", case.id]), query, specs)
+            return self._command(
+                _Input("", [SWEEP if case.block else BUNDLED, "--case", case.id]), query, specs
+            )
         # Only a written case's own file can ask what a command line cannot.
         needs_source = not (case.real or (query.kind == ACCESS and _is_askable(query)))
         is_long = len(case.body) > _LONGEST_PRINTED_BODY

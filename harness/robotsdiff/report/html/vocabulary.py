@@ -16,7 +16,9 @@ IN_A_RUN = {
     "opened": Direction("▲", "too permissive", "allows what should be disallowed"),
     "closed": Direction("▼", "too strict", "disallows what should be allowed"),
     "fault": Direction("✕", "fault", "raised an error, crashed or timed out"),
-    "value": Direction("◆", "other value", "gives another crawl delay or other sitemaps"),
+    "value": Direction(
+        "◆", "other value", "gives another delay, rate, visit time, host or sitemap"
+    ),
     "differs": Direction("≠", "differs", "departs from the reference where nothing is expected"),
     "mended": Direction("≠", "answers", "answers where the reference faults"),
 }
@@ -31,7 +33,7 @@ IN_A_COMPARISON = {
     "closed": Direction("▼", "closed", "was allowed, now disallowed: pages are lost"),
     "fault": Direction("✕", "new fault", "now raises an error, crashes or times out"),
     "mended": Direction("✓", "fault ended", "used to fault, now answers"),
-    "value": Direction("◆", "other value", "another crawl delay or other sitemaps"),
+    "value": Direction("◆", "other value", "another delay, rate, visit time, host or sitemap"),
     "lasting": Direction("!", "standing fault", "faults, but that is not a change"),
 }
 

@@ -1,16 +1,18 @@
 """The views of `diff`, `check` and `history`: changes, by cause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, product
 
-from robotsdiff.core.model import CHANGES, Change, ParserInfo
+from robotsdiff.core.model import CHANGES, NOT_RECORDED, Change, ParserInfo
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.document import Block, Cell, Check, Heading, Table, Text, Tone, literal
 from robotsdiff.report.notices import edit_lines, extent
 from robotsdiff.report.views.base import View
+from robotsdiff.report.views.whole_changes import whole_change_lines
 from robotsdiff.report.wording import CHANGE_TITLES, CHANGE_WORDS, witness_line
 from robotsdiff.results.gate import lasting_faults
 from robotsdiff.results.tables import Effect
+from robotsdiff.stores.run_file import RunFile
 
 # Up to this many entries each get their sentence; more have to fit one screen.
 _ENTRIES_WITH_SENTENCES = 6
@@ -25,36 +27,66 @@ class ChangeView(View):
     own_verb = "changed"
     _no_change = "no change"
 
+    def __init__(self, run: RunFile) -> None:
+        super().__init__(run)
+        self.whole_lines = list(whole_change_lines(self.header, self.verdict.whole_changes))
+        whole = {change.pair for change in self.verdict.whole_changes}
+        self.changed_pairs = sorted(whole | {tally.pair for tally in self.tallies})
+
     def headline(self) -> str:
-        changed = sorted({tally.pair for tally in self.tallies})
-        subject = some_of(map(self.pair_label, changed or range(len(self.header.pairs))))
-        if changed:
+        pairs = self.changed_pairs or range(len(self.header.pairs))
+        subject = some_of(map(self.pair_label, pairs))
+        if self.tallies:
             causes = counted(len({tally.cause for tally in self.tallies}), "cause")
-            ending = f"; {causes}." if self.header.attributed else "."
-            return f"{subject}: {self.change_counts()}, of {extent(self.summary)}{ending}"
+            parts = [
+                f"{self._counts(None, swept)}, of {extent(self.summary, swept)}"
+                for swept in self._changed_parts(None)
+            ]
+            return f"{subject}: {'; '.join([*parts, causes] if self.header.attributed else parts)}."
+        if self.whole_lines:
+            names = dict.fromkeys(change.name for change, _ in self.whole_lines)
+            return f"{subject}: changes in {some_of(names)}."
         if self.verdict.gaps:
             return f"{subject}: the comparison is incomplete, so it proves nothing."
-        if self.footer.edits:
-            where = "where there is an earlier answer, but the cases differ"
-            return f"{subject}: {self._no_change} {where}."
+        if self.footer.edits or self.summary.count(self.summary.answers[0] == NOT_RECORDED):
+            where = "where there is an earlier answer"
+            rest = "the cases differ" if self.footer.edits else "the baseline lacks newer queries"
+            return f"{subject}: {self._no_change} {where}, but {rest}."
         return f"{subject}: {self._no_change} in {extent(self.summary)}."
 
-    def change_counts(self, pair: int | None = None) -> str:
+    def _changed_parts(self, pair: int | None) -> list[bool]:
+        """Whether each part that has a change is the sweep."""
+        changed = self.summary.changed
+        return [swept for swept in (False, True) if any(changed(c, pair, swept) for c in CHANGES)]
+
+    def _counts(self, pair: int | None, swept: bool) -> str:
         """Opened and closed are always both given: they are never netted."""
-        counts = {change: self.summary.changed(change, pair) for change in CHANGES}
+        counts = {change: self.summary.changed(change, pair, swept) for change in CHANGES}
         shown = [change for change in CHANGES if counts[change] or change in ("opened", "closed")]
         return ", ".join(f"{counts[change]:,} {CHANGE_WORDS[change]}" for change in shown)
+
+    def change_counts(self, pair: int) -> str:
+        parts = self._changed_parts(pair)
+        return "; ".join("in the sweep " * swept + self._counts(pair, swept) for swept in parts)
+
+    def count_of(self, change: Change) -> str:
+        """As in `12, and 3,000 in the sweep`."""
+        written, swept = (self.summary.changed(change, None, swept) for swept in (False, True))
+        return ", and ".join(
+            [f"{written:,}"] * bool(written) + [f"{swept:,} in the sweep"] * bool(swept)
+        )
 
     def _gaps(self) -> Iterator[str]:
         return (f"INCOMPLETE: {gap}." for gap in self.verdict.gaps)
 
     def blocks(self, show_all: bool) -> Iterator[Block]:
-        tone: Tone = "bad" if self.verdict.status else "warn" if self.tallies else "good"
+        tone: Tone = "bad" if self.verdict.status else "warn" if self.changed_pairs else "good"
         yield Text(self.headline(), tone, strong=True)
         yield from self._alarm_blocks()
         yield from (Text(f"{p.spec} {p.note}.", "dim") for p in self.header.parsers if p.note)
+        yield from (Text(line, "warn") for _, line in self.whole_lines)
         yield from self._findings(show_all)
-        if self.tallies and self.header.attributed:
+        if any(effect.toward or effect.away for effect in self.effects):
             yield Text("")
             legend = "from the expectation or, on real files, from the rfc9309 parser"
             yield Text(f"toward, away: {legend}.", "dim")
@@ -75,10 +107,10 @@ class ChangeView(View):
         for change, having in groupby(self.effects, lambda effect: effect.change):
             effects, title = list(having), CHANGE_TITLES[change]
             tone = _TONES.get(change, "plain")
-            yield Heading(f"{title} ({self.summary.changed(change):,})", tone)
+            yield Heading(f"{title} ({self.count_of(change)})", tone)
             shown = effects if show_all else effects[:_ROWS_PER_CHANGE]
             rows = [[f"{e.parser}: " * by_parser + e.cause, *self._cells(e)] for e in shown]
-            yield Table(["cause", f"{self.unit}s", "queries", "moves", "witness"], rows, [1, 2])
+            yield self._table(["cause"], rows)
             if rest := [effect.cause for effect in effects[len(shown) :]]:
                 yield Text(f"  And {some_of(rest, 4)}: --all shows them.", "warn")
             if show_all or len(self.effects) <= _ENTRIES_WITH_SENTENCES:
@@ -87,7 +119,14 @@ class ChangeView(View):
     def _cells(self, effect: Effect) -> list[Cell]:
         tone: Tone = "bad" if effect.away else "good" if effect.toward else "dim"
         witness = literal(witness_line(self.summary.witness(*effect[:3])))
-        return [effect.files, effect.queries, Text(_movement(effect), tone), witness]
+        written = [effect.files - effect.swept_files, effect.queries - effect.swept_queries]
+        swept = [effect.swept_queries] if self.summary.swept_queries else []
+        return [*written, *swept, Text(_movement(effect), tone), witness]
+
+    def _table(self, leading: list[str], rows: Sequence[Sequence[Cell]]) -> Table:
+        numbers = [f"{self.unit}s", "queries", *["sweep"] * bool(self.summary.swept_queries)]
+        numeric = range(len(leading), len(leading) + len(numbers))
+        return Table([*leading, *numbers, "moves", "witness"], rows, numeric)
 
     def _sentence(self, effect: Effect) -> str:
         cause, named = (
@@ -95,7 +134,9 @@ class ChangeView(View):
             self.summary.examples.cases(*effect[:3])[:2],
         )
         section = f" RFC 9309 §{cause.section}." if cause.section else ""
-        more = f" and {effect.files - len(named):,} more" if effect.files > len(named) else ""
+        files = effect.files - effect.swept_files or effect.files
+        named = named[:files]
+        more = f" and {files - len(named):,} more" if files > len(named) else ""
         return f"{effect.cause}: {cause.sentence}{section} In {', '.join(named)}{more}."
 
     def checks(self) -> Iterator[Check]:
@@ -112,6 +153,9 @@ class ChangeView(View):
                     f"{self._sentence(effect)}\n{witness_line(self.summary.witness(*effect[:3]))}"
                 )
                 yield Check(suite, f"{change}: {effect.cause}", text if change in fail_on else None)
+        for whole, line in self.whole_lines:
+            failure = None if set(whole.kinds).isdisjoint(fail_on) else line
+            yield Check(self.header.spec_of(whole.pair), f"{whole.about}: {whole.name}", failure)
         for kind, queries, cases in edit_lines(self.summary, self.mask, 20):
             yield Check("cases", kind, f"{queries} in {cases}" if kind in fail_on else None)
         yield from (Check("evaluation", gap, error=gap) for gap in self.verdict.gaps)
@@ -130,7 +174,7 @@ class CheckView(ChangeView):
 
     def blocks(self, show_all: bool) -> Iterator[Block]:
         yield from super().blocks(show_all)
-        if self.tallies or self.footer.edits:
+        if self.changed_pairs or self.footer.edits:
             passes = "" if self.verdict.findings else "Nothing here is in --fail-on. "
             advice = "If this is intended, run `robotsdiff accept` and commit the result."
             yield Text(passes + advice)
@@ -140,7 +184,7 @@ class HistoryView(ChangeView):
     """Each release against the one before."""
 
     def headline(self) -> str:
-        changed, later = {tally.pair for tally in self.tallies}, len(self.header.pairs)
+        changed, later = self.changed_pairs, len(self.header.pairs)
         return (
             f"{self.header.parsers[0].name}: {len(changed)} of {counted(later, 'later release')} "
             f"changed behaviour, on {extent(self.summary)}."
@@ -148,7 +192,7 @@ class HistoryView(ChangeView):
 
     def _findings(self, show_all: bool) -> Iterator[Block]:
         yield from self._own_blocks(show_all)
-        quiet, columns = [], ["change", "cause", f"{self.unit}s", "queries", "moves", "witness"]
+        quiet = []
         for pair, (_, column) in enumerate(self.header.pairs):
             if effects := [effect for effect in self.effects if effect.pair == pair]:
                 yield Heading(f"{self.pair_label(pair)}: {self.change_counts(pair)}")
@@ -156,8 +200,8 @@ class HistoryView(ChangeView):
                     [Text(e.change, _TONES.get(e.change, "plain")), e.cause, *self._cells(e)]
                     for e in effects
                 ]
-                yield Table(columns, rows, numeric=[2, 3])
-            else:
+                yield self._table(["change", "cause"], rows)
+            elif pair not in self.changed_pairs:
                 quiet.append(self.header.parsers[column].version)
         if quiet:
             yield Heading(f"No change in {', '.join(quiet)}")
@@ -170,5 +214,6 @@ class HistoryView(ChangeView):
 def _movement(effect: Effect) -> str:
     """How a change stands to the expectation or, where there is none, to the RFC reference."""
     moves = {"toward": effect.toward, "away": effect.away}
-    parts = (word if n == effect.queries else f"{n:,} {word}" for word, n in moves.items() if n)
+    judged = effect.queries - effect.swept_queries
+    parts = (word if n == judged else f"{n:,} {word}" for word, n in moves.items() if n)
     return ", ".join(parts) or "unspecified"

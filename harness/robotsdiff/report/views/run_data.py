@@ -93,6 +93,7 @@ def _cause_records(summary: Summary) -> Iterator[Fields]:
         witnesses = list(map(_witness_record, summary.witnesses(name, pair)))
         row |= {"family": cause.family, "reference": header.specs[header.pairs[pair][0]]}
         yield {column: row[column] for column in (*_CAUSE_COLUMNS, "toward", "away")} | {
+            "sweep": row["swept_queries"],
             "sentence": cause.sentence,
             "rfc_section": cause.section or None,
             "examples": summary.examples.cases(name, pair),
@@ -113,7 +114,21 @@ def run_data(summary: Summary, verdict: Verdict, tables: Iterable[str]) -> Field
         "missing": list(msgspec.to_builtins(header.missing)),
         "queries": summary.queries,
         "split": summary.split_queries,
+        "sweep": {
+            "queries": summary.swept_queries,
+            "changed": int(summary.effects["swept_queries"].sum()),
+        },
         "findings": verdict.findings,
+        "other_changes": [
+            {
+                "parser": header.spec_of(pair),
+                "about": about,
+                "name": name,
+                "before": old,
+                "after": new,
+            }
+            for pair, about, name, old, new, _ in verdict.whole_changes
+        ],
         "results": records([ACCESS]),
         "values": records(VALUE_KINDS),
         "causes": [cause for cause in causes if cause["cause"] not in of_values],

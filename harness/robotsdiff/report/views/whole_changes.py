@@ -1,0 +1,68 @@
+"""A line for each change that belongs to no single query."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from robotsdiff.core.model import ParserInfo
+from robotsdiff.core.questions import VALUE_KINDS
+from robotsdiff.core.served import FETCH
+from robotsdiff.core.text import clip, some_of
+from robotsdiff.results.whole_changes import WholeChange
+from robotsdiff.stores.run_format import Header
+
+
+def whole_change_lines(
+    header: Header, changes: Sequence[WholeChange]
+) -> Iterator[tuple[WholeChange, str]]:
+    """The blocks of one parser share a line."""
+    blocks = sorted((change for change in changes if change.about == "block"), key=lambda c: c.pair)
+    for change in changes:
+        old, new = _labels(*(header.parsers[column] for column in header.pairs[change.pair]))
+        spec = header.spec_of(change.pair)
+        if change.about == "method":
+            yield change, _method_line(change, old, new)
+        elif change.about == "setting":
+            before, after = (_setting(value) for value in (change.before, change.after))
+            yield (
+                change,
+                f"The setting {change.name} of {spec} was {before}, and is now {after}.",
+            )
+    for pair, having in groupby(blocks, lambda change: change.pair):
+        listed = list(having)
+        kinds = tuple(kind for change in listed for kind in change.kinds)
+        yield (
+            listed[0]._replace(name="sweep", kinds=kinds),
+            (
+                f"{header.spec_of(pair)} answers otherwise in these blocks of the sweep: "
+                f"{some_of((change.name for change in listed), 100)}. The baseline has only "
+                "their digests, and the parser that gave them cannot be installed here. To see "
+                "the queries, give its old and new versions to `robotsdiff diff`."
+            ),
+        )
+
+
+def _labels(old: ParserInfo, new: ParserInfo) -> tuple[str, str]:
+    if old.version == new.version:
+        return old.spec, new.spec
+    return f"{old.name} {old.version}", f"{new.name} {new.version}"
+
+
+def _setting(value: object) -> str:
+    return "not set" if value is None else f"`{clip(str(value), 300)}`"
+
+
+def _method_line(change: WholeChange, old: str, new: str) -> str:
+    if change.before and change.after:
+        return (
+            f"{new} supports other queries about {change.name} than {old}: {change.after:,} "
+            f"against {change.before:,}."
+        )
+    if change.name == FETCH:
+        doing, not_doing = (new, old) if change.after else (old, new)
+        return f"{doing} fetches robots.txt itself; {not_doing} does not."
+    noun = VALUE_KINDS[change.name].noun
+    return (
+        f"{new} has {noun}; {old} had none."
+        if change.after
+        else f"{new} has no {noun}; {old} had them."
+    )
