@@ -32,7 +32,7 @@ def stand_ins(runner: Runner, header: Header) -> StandIns:
     def available(parser: ParserInfo) -> list[str]:
         if parser.spec in running:
             return [parser.spec]
-        return list(filter(runner.can_ask, [*specs_like(parser), JUDGE]))
+        return list(filter(runner.can_ask, [*specs_like(parser, runner.config), JUDGE]))
 
     @cache
     def for_pair(pair: int) -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.model import MissingParser, ParserInfo
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import visible
+from robotsdiff.parsers.addresses import without_credentials
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.results.alignment import Alignment
 from robotsdiff.running.runner import Runner
@@ -35,8 +36,8 @@ def diff(plan: Plan, folder: OutputFolder, output: Output, old: str, new: str) -
     if _are_runs(old, new, plan.config):
         return finish(_compare_runs(plan, folder, Path(old), Path(new)), folder, output)
     specs = [parse_spec(old, plan.config), parse_spec(new, plan.config)]
-    if old == new:
-        specs[1] = structs.replace(specs[1], text=f"{new} (again)")
+    if specs[0].text == specs[1].text:
+        specs[1] = structs.replace(specs[1], text=f"{specs[1].text} (again)")
     return finish(plan.evaluate(specs, folder), folder, output)
 
 
@@ -52,6 +53,7 @@ def _are_runs(old: str, new: str, config: Config) -> bool:
             )
         return False
     if len(runs) == 1 and runs != specs:
+        old, new = without_credentials(old), without_credentials(new)
         raise InputError(
             f"`{old}` and `{new}`: only one is a run file. Give two run files, or two specs."
         )

@@ -19,7 +19,7 @@ def history(
     plan: Plan, folder: OutputFolder, output: Output, name: str, first: str | None, last: str | None
 ) -> Status:
     if "@" in name:
-        raise InputError(f"`{name}`: history installs each release itself. Leave out the @ part.")
+        raise InputError("history installs each release itself. Leave out the @ part.")
     bare = re.split(r"[<>=!~ ]", name)[0]
     bounds = [name.removeprefix(bare), f">={first}" if first else "", f"<={last}" if last else ""]
     parser = parse_spec(bare, plan.config).name

@@ -20,10 +20,19 @@ class KnownParser(Struct, frozen=True):
     # None where there is nothing to install.
     package: str | None = None
     on_npm: bool = False
+    # What Python imports, if that is not its name.
+    module: str = ""
+    # The dependencies that decide its answers.
+    decided_by: tuple[str, ...] = ()
     # The interpreters that the package installs on.
     python: str = ""
     build_flags: str = ""
     install_hint: str = "Check the version, and that the package index can be reached."
+
+    @property
+    def distribution(self) -> str:
+        """The package's normalised name."""
+        return canonicalize_name(self.package or "")
 
     @property
     def adapter(self) -> Path:
@@ -66,7 +75,7 @@ CATALOGUE = {
     for entry in (
         KnownParser("google", "jwm.robotstxt", python=">=3.10,<3.13"),
         KnownParser("protego", "protego"),
-        KnownParser("rerp", "robotexclusionrulesparser"),
+        KnownParser("rerp", "robotexclusionrulesparser", module="robotexclusionrulesparser"),
         KnownParser(
             "reppy",
             "reppy",
@@ -78,8 +87,8 @@ CATALOGUE = {
         ),
         KnownParser("urllib"),
         KnownParser("rfc9309"),
-        KnownParser("scrapy", "scrapy"),
-        KnownParser("robotspy", "robotspy"),
+        KnownParser("scrapy", "scrapy", decided_by=("protego",)),
+        KnownParser("robotspy", "robotspy", module="robots"),
         KnownParser("robots-parser", "robots-parser", on_npm=True),
     )
 }

@@ -12,12 +12,30 @@ from robotsdiff.core.config import Config
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.model import ParserInfo
 from robotsdiff.core.text import suggest
-from robotsdiff.parsers.catalogue import CATALOGUE, DEFAULT_SET
-from robotsdiff.parsers.where import FromConfig, FromIndex, InContainer, InEnvironment, Where
+from robotsdiff.parsers import locks, trees
+from robotsdiff.parsers.addresses import local_folder, split_ref, without_credentials
+from robotsdiff.parsers.catalogue import CATALOGUE, DEFAULT_SET, KnownParser
+from robotsdiff.parsers.where import (
+    FromConfig,
+    FromGit,
+    FromIndex,
+    FromLock,
+    FromTree,
+    InContainer,
+    InEnvironment,
+    Where,
+)
 
-_SPEC = re.compile(r"([A-Za-z0-9][\w.-]*)(?:==([A-Za-z0-9][\w.+!-]*))?(?:@(.+))?", re.ASCII)
+_VERSION = r"[A-Za-z0-9][\w.+!-]*"
+_SPEC = re.compile(
+    rf"(?P<name>[A-Za-z0-9][\w.-]*)"
+    rf"(?:==(?P<version>{_VERSION})(?:,(?P<dependency>[\w.-]+)==(?P<pin>\d[\w.+!-]*))?)?"
+    r"(?:@(?P<place>.+))?",
+    re.ASCII,
+)
 _PYTHON_VERSION = re.compile(r"3\.\d+(\.\d+)?")
 _RELEASE = re.compile(r"(\d[\w.]*)(?: \(protego (\d[\w.]*)\))?", re.ASCII)
+_COMMIT = re.compile(r" \(commit ([0-9a-f]+)\)$")
 _OTHER_NAMES = {"robotexclusionrulesparser": "rerp", "urllib.robotparser": "urllib"}
 
 
@@ -34,20 +52,60 @@ class Spec(Struct, frozen=True):
 
 def parse_spec(text: str, config: Config, base: Path = Path(), required: bool = True) -> Spec:
     """`base` is the folder that a relative WHERE starts from."""
-    match = _SPEC.fullmatch(text)
+    match, shown = _SPEC.fullmatch(text), without_credentials(text)
     if match is None or not text.isprintable():
         raise InputError(
-            f"`{text}` is not a parser spec. Write NAME[==VERSION][@WHERE], as in protego==0.3.1."
+            f"`{shown}` is not a parser spec. Write NAME[==VERSION][@WHERE], as in protego==0.3.1."
         )
-    name, version, place = _OTHER_NAMES.get(match[1].lower(), match[1].lower()), match[2], match[3]
-    where: Where = _python_at(place or "", base)
-    if problem := _problem_with(name, version, place, where, config):
-        raise InputError(f"`{text}`: {problem}")
+    name = _OTHER_NAMES.get(match["name"].lower(), match["name"].lower())
+    version, place, entry = match["version"], match["place"] or "", _entry_for(name, config)
+    found = _python_at(place, base)
+    if problem := _problem_with(name, match, found, config):
+        raise InputError(f"`{shown}`: {problem}")
+    origin = (entry and entry.package and _source_at(entry, place, base)) or found
+    if match["dependency"] and isinstance(origin, FromIndex):
+        origin = FromIndex(origin.python, ((match["dependency"].lower(), f"=={match['pin']}"),))
+    where: Where = origin
     if name in config.user_parsers:
-        where = FromConfig(config.user_parsers[name], config.root, _python_at(place or "", base))
-    elif name == "google" and place in (None, "docker") and not version:
-        where = InContainer(falls_back_to_wheel=place is None)
-    return Spec(text, name, version, where, required)
+        where = FromConfig(config.user_parsers[name], config.root, origin)
+    elif name == "google" and place in ("", "docker") and not version:
+        where = InContainer(falls_back_to_wheel=not place)
+    return Spec(shown, name, version, where, required)
+
+
+def _entry_for(name: str, config: Config | None) -> KnownParser | None:
+    """What is installed for this name. A Scrapy project takes whatever `scrapy` takes."""
+    own = config.user_parsers.get(name) if config else None
+    return CATALOGUE.get("scrapy" if own and own.scrapy else name)
+
+
+def _source_at(entry: KnownParser, place: str, base: Path) -> FromGit | FromLock | FromTree | None:
+    if place in ("", "docker", "wheel") or _PYTHON_VERSION.fullmatch(place):
+        return None
+    if place.startswith("git+"):
+        return _commit_at(place.removeprefix("git+"), base)
+    path = base / os.path.expanduser(place)
+    file, _, python = str(path).rpartition("@")
+    if _PYTHON_VERSION.fullmatch(python) and file and locks.is_lock(Path(file)):
+        return locks.read_lock(entry, Path(file), python)
+    if locks.is_lock(path):
+        return locks.read_lock(entry, path)
+    if os.path.exists(path / (f"node_modules/{entry.package}" if entry.on_npm else "bin/python")):
+        return None
+    is_tree = trees.is_project(entry, path) or trees.module_in(entry, path)
+    return FromTree(path.resolve()) if is_tree else None
+
+
+def _commit_at(address: str, base: Path) -> FromGit:
+    is_path = local_folder(address) and not re.match(r"file:|~|[\w.-]+@[\w.-]+:", address)
+    url, ref = split_ref(os.path.join(base, address) if is_path else address)
+    if not ref or ref.startswith("-") or re.search("#(egg|subdirectory)=", address):
+        raise InputError(
+            f"`git+{without_credentials(address)}`: write git+URL@REF, where REF is a branch, "
+            "a tag or a commit."
+        )
+    folder = local_folder(url)
+    return FromGit(url, ref, (base / folder).absolute() if folder else None)
 
 
 def _python_at(place: str, base: Path) -> FromIndex | InEnvironment:
@@ -61,34 +119,44 @@ def _python_at(place: str, base: Path) -> FromIndex | InEnvironment:
     return InEnvironment(Path((is_program and shutil.which(place)) or path))
 
 
-def _problem_with(
-    name: str, version: str | None, place: str | None, where: Where, config: Config
-) -> str | None:
-    if name in config.user_parsers:
-        if name in CATALOGUE:
-            return f"{config.file} gives its own parser a built-in name. Rename it."
+def _problem_with(name: str, match: re.Match[str], where: Where, config: Config) -> str | None:
+    version, place, entry = match["version"], match["place"], _entry_for(name, config)
+    if name in config.user_parsers and name in CATALOGUE:
+        return f"{config.file} gives its own parser a built-in name. Rename it."
+    if entry is None and name in config.user_parsers:
         if version or (place and not config.user_parsers[name].callable):
             return "a parser from your configuration is used as it is. Give its name alone."
         return None
-    entry = CATALOGUE.get(name)
     if entry is None:
         return f"no such parser. {suggest(name, [*CATALOGUE, *config.user_parsers])}"
+    if match["dependency"] and match["dependency"].lower() not in entry.decided_by:
+        return "only Scrapy's protego can be chosen so. Give one spec for each parser."
+    if place and entry.package is None and (place.startswith("git+") or locks.is_lock(Path(place))):
+        return f"it is no package, so it has no source or lock. Write {name}@3.13 or {name}@.venv."
     if version and entry.package is None:
         return f"it has no releases to install. Choose an interpreter, as in {name}@3.13."
     if place in ("docker", "wheel") and name != "google":
         return f"only google has @{place}. For a folder of that name write @./{place}."
     if version and (place == "docker" or not isinstance(where, FromIndex)):
-        return "nothing is installed there, so a version cannot be chosen. Drop one of the two."
+        return "the place decides, so a version cannot be chosen. Drop one of the two."
     if entry.on_npm and isinstance(where, FromIndex) and where.python:
         return "it runs on Node. After @, give the folder that holds node_modules."
     return None
 
 
-def specs_like(parser: ParserInfo) -> list[str]:
-    """Specs that install a recorded parser's release again, the most faithful first."""
-    entry, release = CATALOGUE.get(parser.name), _RELEASE.fullmatch(parser.version)
+def specs_like(parser: ParserInfo, config: Config | None = None) -> list[str]:
+    """Specs that install a recorded parser's release or commit again, the most faithful first."""
+    entry, release = _entry_for(parser.name, config), _RELEASE.fullmatch(parser.version)
+    place = parser.spec.partition("@")[2]
+    if entry and place and (commit := _COMMIT.search(parser.version)):
+        url = split_ref(place.removeprefix("git+"))[0] if place.startswith("git+") else place
+        return [f"{parser.name}@git+{url}@{commit[1]}"]
     if entry and release and entry.package:
-        return [f"{parser.name}=={release[1]}", *([f"protego=={release[2]}"] if release[2] else [])]
+        same, protego = f"{parser.name}=={release[1]}", f"protego=={release[2]}"
+        if not release[2]:
+            return [same]
+        is_pinned = entry.pinned() == {entry.distribution: release[1], "protego": release[2]}
+        return [same if is_pinned else f"{same},{protego}", protego]
     is_interpreter = parser.name == "urllib" and _PYTHON_VERSION.fullmatch(parser.version)
     return [f"urllib@{parser.version}"] if is_interpreter else []
 

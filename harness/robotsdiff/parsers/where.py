@@ -15,6 +15,34 @@ class FromIndex(Struct, frozen=True):
     dependencies: tuple[tuple[str, str], ...] = ()
 
 
+class FromLock(Struct, frozen=True):
+    """The release that a lock file names."""
+
+    path: Path
+    version: str
+    python: str = ""
+    # Specifiers of the file's other packages, by normalised name, if they bear on the answers.
+    dependencies: dict[str, str] = {}
+    # Those that it locks to no one release, each with the reason.
+    unusable: dict[str, str] = {}
+    note: str = ""
+
+
+class FromGit(Struct, frozen=True):
+    """A commit of a repository. The URL may hold credentials, so it is never shown as it is."""
+
+    url: str
+    ref: str
+    # Set if the repository is on this machine.
+    folder: Path | None = None
+
+
+class FromTree(Struct, frozen=True):
+    """A folder of source, as it is now."""
+
+    path: Path
+
+
 class InEnvironment(Struct, frozen=True):
     """Whatever the user's own environment or interpreter holds."""
 
@@ -28,11 +56,11 @@ class InContainer(Struct, frozen=True):
 
 
 class FromConfig(Struct, frozen=True):
-    """The user's own parser, and the Python that the spec chooses for a callable."""
+    """The user's own parser, and the Python that the spec chooses for it."""
 
     parser: UserParser
     root: Path
-    python: FromIndex | InEnvironment
+    python: FromIndex | FromLock | FromGit | FromTree | InEnvironment
 
 
-Where = FromIndex | InEnvironment | InContainer | FromConfig
+Where = FromIndex | FromLock | FromGit | FromTree | InEnvironment | InContainer | FromConfig

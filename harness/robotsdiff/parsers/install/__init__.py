@@ -3,15 +3,34 @@
 from collections.abc import Callable
 from typing import Any
 
-from robotsdiff.parsers.install import from_config, from_index, in_container, in_environment
+from robotsdiff.parsers.install import (
+    from_config,
+    from_index,
+    from_lock,
+    from_source,
+    in_container,
+    in_environment,
+)
 from robotsdiff.parsers.specs import Spec
-from robotsdiff.parsers.where import FromConfig, FromIndex, InContainer, InEnvironment, Where
+from robotsdiff.parsers.where import (
+    FromConfig,
+    FromGit,
+    FromIndex,
+    FromLock,
+    FromTree,
+    InContainer,
+    InEnvironment,
+    Where,
+)
 from robotsdiff.parsers.worker.launcher import Launcher
 
 Installer = Callable[[Spec, Any], Launcher]
 
 _INSTALLERS: dict[type[Where], Installer] = {
     FromIndex: from_index.install,
+    FromLock: from_lock.install,
+    FromGit: from_source.install_commit,
+    FromTree: from_source.install_tree,
     InEnvironment: in_environment.install,
     InContainer: in_container.install,
     FromConfig: from_config.install,

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from robotsdiff.parsers.catalogue import KnownParser
@@ -31,7 +30,7 @@ def dated_limits(
     settled: Collection[str],
 ) -> tuple[list[str], str]:
     """Constraints to add to those `chosen` for the `settled` packages, and a note if undated."""
-    package, release = canonicalize_name(entry.package or ""), [f"{entry.package}=={version}"]
+    package, release = entry.distribution, [f"{entry.package}=={version}"]
     seen = {package, *settled}
     unseen = pip.resolve(release, chosen) - seen
     if not unseen:

@@ -16,18 +16,25 @@ from robotsdiff.parsers.install.cache import announce_install, built_once, entry
 from robotsdiff.parsers.install.dating import dated_limits
 from robotsdiff.parsers.install.uv import Pip, UvError, uv
 from robotsdiff.parsers.install.vouching import is_same_version
+from robotsdiff.parsers.locks.entries import exact_version
 
 # In every environment built without the user's resolver settings. It holds the note, if any.
 _SEAL = "robotsdiff-note.txt"
 
 
+def exact_versions(entry: KnownParser, version: str, chosen: Mapping[str, str]) -> dict[str, str]:
+    """The packages whose version is not left to the resolver."""
+    pins = entry.pinned() if version == entry.pinned_version() else {entry.distribution: version}
+    exact = {name: exact_version(specifier) for name, specifier in chosen.items()}
+    return {name: pin for name, pin in (pins | exact).items() if pin}
+
+
 def release_environment(
     entry: KnownParser, version: str, python: Path, chosen: Mapping[str, str]
 ) -> Path:
-    """Its interpreter. `chosen` has specifiers, such as `==0.4.0`, for any of its dependencies."""
-    pins = {str(canonicalize_name(entry.package or "")): version}
-    if version == entry.pinned_version():
-        pins = {name: pin for name, pin in entry.pinned().items() if name not in chosen}
+    """Its interpreter. `chosen` has specifiers, such as `==0.4.0`, for what it depends on."""
+    exact = exact_versions(entry, version, chosen)
+    pins = {name: exact[name] for name in entry.pinned() if name in exact}
     requirements = [f"{name}=={pin}" for name, pin in pins.items()]
     constraints = sorted(name + specifier for name, specifier in chosen.items())
 

@@ -11,7 +11,7 @@ from robotsdiff.core.locations import bundled
 from robotsdiff.parsers.install.images import pulled_image
 from robotsdiff.parsers.install.python import find_python, python_in
 from robotsdiff.parsers.specs import Spec
-from robotsdiff.parsers.where import FromConfig, InEnvironment
+from robotsdiff.parsers.where import FromConfig, FromIndex, InEnvironment
 from robotsdiff.parsers.worker.channel import ProcessChannel
 from robotsdiff.parsers.worker.containers import ContainerChannel, connect
 from robotsdiff.parsers.worker.launcher import Launcher
@@ -36,7 +36,7 @@ def install(spec: Spec, where: FromConfig) -> Launcher:
 def _python(where: FromConfig) -> Path:
     if isinstance(where.python, InEnvironment):
         return python_in(where.python.path)
-    if where.python.python:
+    if isinstance(where.python, FromIndex) and where.python.python:
         return find_python(where.python.python)
     configured = where.parser.python
     return python_in(where.root / configured) if configured else Path(sys.executable)

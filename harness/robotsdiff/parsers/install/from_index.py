@@ -1,7 +1,7 @@
 """Installs a release from the package index, or finds the interpreter that is the parser."""
 
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.install.environments import note_of, release_environment
+from robotsdiff.parsers.install.environments import exact_versions, note_of, release_environment
 from robotsdiff.parsers.install.index import releases
 from robotsdiff.parsers.install.node import node_environment, on_node
 from robotsdiff.parsers.install.python import find_python, on_our_python
@@ -24,14 +24,8 @@ def install(spec: Spec, where: FromIndex) -> Launcher:
         folder = node_environment(entry, version)
         return on_node(entry, folder, Expected(_FIX.format(folder), version))
     chosen = dict(where.dependencies)
-    python = release_environment(entry, version, find_python(where.python or entry.python), chosen)
-    folder, exact = python.parents[1], entry.pinned() if version == entry.pinned_version() else {}
-    exact = {name: pin for name, pin in exact.items() if name not in chosen}
-    exact |= {name: pin[2:] for name, pin in chosen.items() if is_exact(pin)}
+    base = find_python(where.python or entry.python)
+    python = release_environment(entry, version, base, chosen)
+    folder, exact = python.parents[1], exact_versions(entry, version, chosen)
     expected = Expected(_FIX.format(folder), version, where.python, exact)
     return on_our_python(entry, python, expected, note_of(folder))
-
-
-def is_exact(specifier: str) -> bool:
-    """Whether it admits one version."""
-    return specifier.startswith("==") and not {"*", ","} & set(specifier)
