@@ -31,7 +31,7 @@ class Excerpter:
         """The lines that some parser might apply, the longest rules first."""
         lines = self.reading.lines
         if kind := VALUE_KINDS.get(query.kind):
-            return [n for n, line in enumerate(lines) if line.key == kind.record][:_LIKELY_LINES]
+            return [n for n, line in enumerate(lines) if line.record == kind.record][:_LIKELY_LINES]
         if query.agent not in self._near_rules:
             groups = self.reading.groups_for(query.agent) or self.reading.groups
             positions = list(dict.fromkeys(n for group in groups for n in group.rules))

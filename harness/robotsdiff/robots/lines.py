@@ -25,6 +25,7 @@ _SPELLINGS: dict[Key, re.Pattern[bytes]] = {
 }
 _RECORD_NAME = re.compile(rb"[a-z][\w -]{0,40}")
 _WITHOUT_COLON = re.compile(rb"(user[ \t]agent|[\w-]+)[ \t]+(\S.*)", re.IGNORECASE)
+_OTHER_RECORD = re.compile(rb"\W*(?:(request)[\s_-]*(rate)|(visit)[\s_-]*(time)|(host)s?\b)")
 _NOT_ASCII = bytes([*range(0x21), *range(0x7F, 0x100)])
 
 
@@ -42,6 +43,12 @@ class Line(Struct, frozen=True, gc=False):
     @property
     def is_rule(self) -> bool:
         return self.key == "disallow" or self.key == "allow"
+
+    @property
+    def record(self) -> str:
+        """The key, or the name of a record that few parsers know, such as `request-rate`."""
+        known = self.key in ("other", "junk") and _OTHER_RECORD.match(self.raw[:80].lower())
+        return b"-".join(filter(None, known.groups())).decode() if known else self.key
 
     @property
     def agent(self) -> str:

@@ -12,11 +12,15 @@ from robotsdiff.core.questions import VALUE_KINDS
 from robotsdiff.robots.agents import name_in_file
 from robotsdiff.robots.lines import Line, Reading, from_utf16
 from robotsdiff.robots.probe_paths import overlap_path, paths_for, rule_shape, spelling_variants
+from robotsdiff.robots.readings import OtherReadings
 
 Item = TypeVar("Item")
 
 _PROBES_IN_OTHER_CASE = 3
 _RULES_TRIED_FOR_OVERLAP = 6
+# Probes for other readings may exceed the cap by this share, so that they displace no other.
+_SHARE_BEYOND_THE_CAP = 4
+OTHER_READING = "A parser that reads the groups another way may give this agent the rule."
 
 
 class ProbeOptions(Struct, frozen=True):
@@ -52,23 +56,53 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
         streams.append(
             islice(_probes_of(reading, named[0].swapcase(), agents), _PROBES_IN_OTHER_CASE)
         )
-    for agent, path in _in_turn(streams):
-        url = DEFAULT_ORIGIN + path
-        if (agent, url) in asked or len(url) > limits.URL_BYTES:
-            continue
-        if len(asked) >= room:
-            capped = True
-            break
-        asked[agent, url] = Query(agent, url, own=agent in options.agents)
+
+    def add(probes: Iterable[tuple[str, str]], room: int, why: str = "") -> bool:
+        """Whether there was no room for one."""
+        for agent, path in probes:
+            url = DEFAULT_ORIGIN + path
+            if (agent, url) in asked or len(url) > limits.URL_BYTES:
+                continue
+            if len(asked) >= room:
+                return True
+            asked[agent, url] = Query(agent, url, why=why, own=agent in options.agents)
+        return False
+
+    capped |= add(_in_turn(streams), room)
+    room += options.cap // _SHARE_BEYOND_THE_CAP
+    capped |= add(_under_other_readings(reading, agents, options), room, OTHER_READING)
+    # What room is left goes to the user's agents, for a reading that we did not foresee.
+    rules = [line for line in reading.lines if line.is_rule] if options.agents else []
+    add(_in_turn(_once_each(agent, rules) for agent in options.agents), room, OTHER_READING)
 
     own = sorted(asked.values(), key=lambda query: (not query.own, query.url not in options.urls))
     return (*own, *_value_probes(reading, agents, options)), capped
 
 
+def _under_other_readings(
+    reading: Reading, agents: list[str], options: ProbeOptions
+) -> Iterator[tuple[str, str]]:
+    others = OtherReadings(reading)
+
+    def disputed(agent: str) -> Iterator[tuple[str, str]]:
+        probed = {rule.value for rule in reading.rules_for(agent)} if agent in agents else set()
+        rules = [rule for rule in others.rules_for(agent) if rule.value not in probed]
+        yield from _once_each(agent, rules)
+
+    more = list(dict.fromkeys(others.other_names()))[: options.most_agents]
+    yield from _in_turn(map(disputed, options.agents))
+    yield from _in_turn(disputed(agent) for agent in agents + more if agent not in options.agents)
+
+
+def _once_each(agent: str, rules: Sequence[Line]) -> Iterator[tuple[str, str]]:
+    for pattern in _spread(list(dict.fromkeys(rule.value for rule in rules))):
+        yield from ((agent, path) for path in islice(paths_for(pattern), 1))
+
+
 def _value_probes(reading: Reading, agents: list[str], options: ProbeOptions) -> Iterator[Query]:
-    keys = {line.key for line in reading.lines}
+    records = {line.record for line in reading.lines}
     for name, kind in VALUE_KINDS.items():
-        if kind.record in keys:
+        if kind.record in records:
             for agent in agents if kind.takes_agent else [""]:
                 yield Query(agent, kind=name, own=agent in options.agents)
 

@@ -1,0 +1,19 @@
+"""Bodies and queries straight to a real parser's worker, with no run around them."""
+
+from pathlib import Path
+
+from robotsdiff.core.config import Config
+from robotsdiff.parsers.install import install
+from robotsdiff.parsers.specs import choose_specs
+from robotsdiff.parsers.worker.client import Worker
+from robotsdiff.parsers.worker.protocol import Request
+
+
+def answers_of(text, requests):
+    """Each request is a body, its queries and perhaps a time limit."""
+    (spec,) = choose_specs([text], Config(Path.cwd()))
+    worker = Worker(spec, install(spec), 30)
+    try:
+        return worker.evaluate([Request(*request) for request in requests])
+    finally:
+        worker.stop()
