@@ -14,14 +14,14 @@ from robotsdiff.robots.sweep.samples import (
 )
 
 
-def _rules(patterns: list[str], paths: list[str]) -> Iterator[Sample]:
+def _rules(patterns: list[str], paths: list[str], short: int = 3) -> Iterator[Sample]:
     """Each pattern as a Disallow; the short ones also as an Allow, and without their slash."""
     queries = ask_paths(f"/{path}" for path in paths)
     for pattern in patterns:
         yield Sample(disallowing(f"/{pattern}"), queries)
-        if len(pattern) <= 3:
+        if len(pattern) <= short:
             yield Sample(allowing(f"/{pattern}"), queries)
-        if len(pattern) <= 2:
+        if len(pattern) < short:
             yield Sample(disallowing(pattern), queries)
             yield Sample(allowing(pattern), queries)
 
@@ -49,15 +49,12 @@ def anchors() -> Iterator[Sample]:
 
 def delimiters() -> Iterator[Sample]:
     """The marks that split a URL, in rules and in URLs."""
-    marks = "a/?;=&"
-    paths = [*strings(marks + "#", 2), *(f"a{tail}" for tail in strings(marks, 2))]
-    tails = strings(marks + "*$", 2)
-    yield from _rules(tails + [f"a{tail}" for tail in tails], paths)
-    fields = ["?" + "&".join(row) for size in (1, 2) for row in permutations(_FIELDS, size)]
-    yield from _rules(fields + [f"*{field}" for field in _FIELDS], fields)
-
-
-_FIELDS = ("a=b", "b=", "a")
+    patterns, paths = strings("a/?;=&*$", 2), strings("a/?;=&#", 2)
+    for start in ("", "a"):
+        yield from _rules([start + tail for tail in patterns], [start + tail for tail in paths], 2)
+    fields = ("a=b", "b=", "a")
+    queries = ["?" + "&".join(row) for size in (1, 2) for row in permutations(fields, size)]
+    yield from _rules(queries + [f"*{field}" for field in fields], queries)
 
 
 def precedence() -> Iterator[Sample]:
