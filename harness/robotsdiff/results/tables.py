@@ -92,7 +92,9 @@ def effect_table(summary: Summary) -> pd.DataFrame:
     table = cause_table(summary)[["cause", "pair"]].merge(sums)
     table = table.assign(rank=table["change"].map(CHANGES.index), is_own=table["own"] > 0)
     table["reach"] = table["files"] - table["swept_files"]
-    return table.sort_values(["rank", "is_own", "reach"], ascending=[True, False, False])
+    return table.sort_values(
+        ["rank", "is_own", "reach", "swept_queries"], ascending=[True, False, False, False]
+    )
 
 
 def expectation_table(summary: Summary) -> pd.DataFrame:

@@ -52,6 +52,14 @@ def _same_spelling_of_reserved(pattern: bytes, path: bytes) -> Match:
     return pattern, path
 
 
+def _with_comma_for_equals(pattern: bytes, path: bytes) -> Match:
+    """Where `=` is escaped, another mark takes each spelling, so that the encoding stays."""
+    if b"%3d" not in (pattern + path).lower():
+        return pattern, path
+    commas = {b"=": b",", b"%3D": b"%2C", b"%3d": b"%2c"}
+    return _in_both(rb"=|%3[Dd]", lambda found: commas[found[0]])(pattern, path)
+
+
 def _shortened(pattern: bytes, path: bytes) -> Match:
     if max(len(pattern), len(path)) < _LONG:
         return pattern, path
@@ -165,6 +173,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ("space-in-rule", _encode_in_rule(rb"[ \t]")),
     ("non-ascii-rule", _encode_in_rule(rb"[\x80-\xff]")),
     ("unsafe-character", _encode_in_rule(_UNSAFE)),
+    ("equals-sign", _with_comma_for_equals),
     ("escape-case", _in_both(_ESCAPE.pattern, lambda escape: escape[0].upper())),
     ("encoded-unreserved", _in_both(_ESCAPE.pattern, _decoded_if_unreserved)),
     ("path-case", _lower_case),
@@ -188,9 +197,6 @@ _REPAIRS: list[tuple[str, Repair]] = [
 def match_repairs(pattern: bytes, path: bytes) -> Iterator[tuple[str, bytes, bytes]]:
     """Each repair that changes something, applied on top of those before it."""
     for cause, repair in _REPAIRS:
-        if cause == "equals-sign" and b"%3D" in pattern + path and not matches(pattern, path):
-            # `=` against `%3D` is a matter of encoding, which replacing one of them would hide.
-            continue
         repaired = repair(pattern, path)
         breaks_the_match = (
             repaired != (pattern, path) and matches(pattern, path) and not matches(*repaired)

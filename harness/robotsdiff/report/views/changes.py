@@ -17,6 +17,8 @@ from robotsdiff.stores.run_file import RunFile
 # Up to this many entries each get their sentence; more have to fit one screen.
 _ENTRIES_WITH_SENTENCES = 6
 _ROWS_PER_CHANGE = 14
+# Causes that only the sweep shows fill a table up to this.
+_ROWS_WITH_THE_SWEEP = 9
 _TONES: dict[Change, Tone] = {"opened": "bad", "closed": "warn", "fault": "bad"}
 
 
@@ -108,11 +110,13 @@ class ChangeView(View):
             effects, title = list(having), CHANGE_TITLES[change]
             tone = _TONES.get(change, "plain")
             yield Heading(f"{title} ({self.count_of(change)})", tone)
-            shown = effects if show_all else effects[:_ROWS_PER_CHANGE]
+            written = sum(effect.files > effect.swept_files for effect in effects)
+            room = min(max(written, _ROWS_WITH_THE_SWEEP), _ROWS_PER_CHANGE)
+            shown = effects if show_all else effects[:room]
             rows = [[f"{e.parser}: " * by_parser + e.cause, *self._cells(e)] for e in shown]
             yield self._table(["cause"], rows)
             if rest := [effect.cause for effect in effects[len(shown) :]]:
-                yield Text(f"  And {some_of(rest, 4)}: --all shows them.", "warn")
+                yield Text(f"  And {some_of(rest, 12)}: --all shows them.", "warn")
             if show_all or len(self.effects) <= _ENTRIES_WITH_SENTENCES:
                 yield from (Text(f"  {self._sentence(effect)}", "dim") for effect in shown)
 
