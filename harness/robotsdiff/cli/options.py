@@ -20,7 +20,7 @@ from robotsdiff.core.text import suggest
 from robotsdiff.report.formats import FORMATS
 from robotsdiff.sources.defaults import inputs_for
 from robotsdiff.sources.workload import Inputs, Selection
-from robotsdiff.stores.run_format import ANY_FINDING, SETTING
+from robotsdiff.stores.run_format import ANY_FINDING, SETTING, UNREACHED
 
 FILE = click.Path(path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -132,7 +132,7 @@ def _fail_on(
     return tuple(dict.fromkeys(kinds)) or ANY_FINDING
 
 
-_FAIL_ON = {kind: (kind,) for kind in ANY_FINDING} | {
+_FAIL_ON = {kind: (kind,) for kind in (*ANY_FINDING, UNREACHED)} | {
     "drift": (*CHANGES, SETTING),
     "any": ANY_FINDING,
 }
@@ -141,7 +141,8 @@ fail_on_option = click.option(
     multiple=True,
     metavar="KIND",
     callback=_fail_on,
-    help=f"Exit 1 only on these: {', '.join(_FAIL_ON)}. [default: any]",
+    help=f"Exit 1 only on these: {', '.join(_FAIL_ON)}. `any` leaves out {UNREACHED}. "
+    "[default: any]",
 )
 
 

@@ -12,6 +12,7 @@ from robotsdiff.core.errors import CannotEvaluateError
 from robotsdiff.core.status import Status
 from robotsdiff.parsers.specs import gate_specs
 from robotsdiff.results.alignment import Alignment
+from robotsdiff.running.tracing import tracing
 from robotsdiff.sources.scope import Scope
 from robotsdiff.stores.baseline import baseline_paths, read_baseline
 from robotsdiff.stores.output_folder import OutputFolder
@@ -46,7 +47,10 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
         header = recorded_header(plan.header(runner), pairs)
         alignment = Alignment(baselines, recall(runner, header))
         attribution = Attribution(runner, header, stand_ins(runner, header))
-        with Recorder(folder, runner, header, attribution) as recorder:
+        with (
+            tracing(runner, header, workload.cases, plan.fail_on) as traces,
+            Recorder(folder, runner, header, attribution) as recorder,
+        ):
             batches = runner.evaluate(workload.cases())
             recorder.add(compared(alignment, attribution, batches), len(workload))
             return recorder.finish(
@@ -66,4 +70,5 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
                 edits=alignment.edits(Scope(plan.inputs)),
                 drifted_blocks=tuple(alignment.drifted_blocks),
                 fail_on=plan.fail_on,
+                traces=traces(),
             )

@@ -23,6 +23,7 @@ from robotsdiff.parsers.addresses import without_credentials
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.results.alignment import Alignment
 from robotsdiff.running.runner import Runner
+from robotsdiff.running.tracing import of_run_files
 from robotsdiff.sources.defaults import probe_options
 from robotsdiff.stores.baseline import Baseline, add_results
 from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
@@ -104,6 +105,7 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
                 skipped=tuple(dict.fromkeys((*old.footer.skipped, *new.footer.skipped))),
                 edits=alignment.edits(),
                 fail_on=plan.fail_on,
+                traces=of_run_files(header),
             )
 
 

@@ -15,6 +15,7 @@ from robotsdiff.core.model import ScoreBy
 from robotsdiff.core.text import visible
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.running.runner import Runner
+from robotsdiff.running.tracing import tracing
 from robotsdiff.sources.workload import Inputs, Workload
 from robotsdiff.stores.output_folder import OutputFolder
 from robotsdiff.stores.run_file import RunFile
@@ -68,9 +69,15 @@ class Plan:
                     f"only {header.specs[0]} ran, so there is nothing to compare{gap}."
                 )
             attribution = Attribution(runner, header)
-            with Recorder(folder, runner, header, attribution) as recorder:
+            with (
+                tracing(runner, header, workload.cases, self.fail_on) as traces,
+                Recorder(folder, runner, header, attribution) as recorder,
+            ):
                 batches = runner.evaluate(workload.cases())
                 recorder.add(attribution.of_batches(batches), len(workload))
                 return recorder.finish(
-                    self.inputs.probes.cap, skipped=workload.skipped, fail_on=self.fail_on
+                    self.inputs.probes.cap,
+                    skipped=workload.skipped,
+                    fail_on=self.fail_on,
+                    traces=traces(),
                 )

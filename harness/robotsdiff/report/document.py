@@ -59,6 +59,8 @@ class Check:
     name: str
     failure: str | None = None
     error: str | None = None
+    # What a check that passes has to say.
+    output: str = ""
 
 
 @dataclass(frozen=True)

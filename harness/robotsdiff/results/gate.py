@@ -10,6 +10,7 @@ from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.whole_changes import WholeChange, whole_changes
+from robotsdiff.stores.run_format import UNREACHED
 
 
 class Verdict(NamedTuple):
@@ -29,6 +30,7 @@ def judge(summary: Summary) -> Verdict:
     occurred = {*summary.effects["change"], *(edit.edit for edit in footer.edits)}
     whole = list(whole_changes(summary))
     occurred.update(kind for change in whole if change.about != "block" for kind in change.kinds)
+    occurred |= {UNREACHED for trace in footer.traces if trace.unreached}
     findings = [kind for kind in footer.fail_on if kind in occurred]
     if any(kind in footer.fail_on for drift in footer.drifted_blocks for kind in drift.could_be):
         findings.append("sweep")
@@ -64,6 +66,10 @@ def _unread(summary: Summary) -> Iterator[str]:
     for old, new in summary.header.pairs:
         if _is_mute(summary, old) and not _is_mute(summary, new):
             yield f"{summary.header.specs[old]} has no verdict to compare with"
+    for trace in summary.footer.traces:
+        if trace.problem and UNREACHED in summary.footer.fail_on:
+            spec = summary.header.spec_of(trace.pair)
+            yield f"--fail-on unreached needs a trace of {spec}, but {trace.problem}"
     if unread := [entry.source for entry in summary.footer.skipped if not entry.intended]:
         yield f"some input could not be read: {some_of(dict.fromkeys(unread))}"
 

@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeGuard
 
 from msgspec import Struct, structs
 
@@ -16,7 +16,7 @@ from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.robots.real_files import RealFile, probed_case
 from robotsdiff.sources.accounting import Account
 from robotsdiff.sources.selection import Selection as Selection
-from robotsdiff.sources.walk import Item, Visited, is_path, name_of, walk
+from robotsdiff.sources.walk import READ_BEFORE, Item, Visited, is_path, name_of, walk
 
 
 class Inputs(Struct, frozen=True):
@@ -44,12 +44,7 @@ class Inputs(Struct, frozen=True):
         for source in dict.fromkeys(self.sources):
             root = self.relative_to if is_path(source) else None
             for item in walk(source, visited):
-                if (
-                    root
-                    and not isinstance(item, Query)
-                    and item.source
-                    and "://" not in item.source
-                ):
+                if root and _names_a_path(item):
                     item = structs.replace(item, source=os.path.relpath(item.source, root))
                 if account.admits(source, item):
                     yield item
@@ -58,6 +53,10 @@ class Inputs(Struct, frozen=True):
         if self.urls_file or not self.probes.urls:
             urls_file = name_of(self.urls_file) if self.urls_file else ""
             yield from account.unasked(self.probes.agents, urls_file, self.needs_urls)
+
+
+def _names_a_path(item: Item) -> TypeGuard[Case | RealFile | Skipped]:
+    return not isinstance(item, Query) and item is not READ_BEFORE and "://" not in item.source
 
 
 class Workload:
@@ -121,11 +120,16 @@ class Workload:
             sources.append(f"{file.source} ({times})")
 
     def cases(self) -> Iterator[Case]:
-        """The sweep comes last, so that examples are first taken from the rest."""
+        """The sweep comes last, so that examples are first taken from the rest.
+
+        Several threads may each go through them at once.
+        """
         yield from self._written
-        self._spool.seek(0)
+        offset = 0
         for size, sources in self._bodies.values():
-            file = RealFile(sources[0], self._spool.read(size), tuple(sources[1:]))
+            body = os.pread(self._spool.fileno(), size, offset)
+            offset += size
+            file = RealFile(sources[0], body, tuple(sources[1:]))
             yield probed_case(file, self.probes)
         yield from self._generated
 

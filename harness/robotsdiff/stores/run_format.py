@@ -37,6 +37,8 @@ EDITS: tuple[Edit, ...] = ("added", "removed", "edited")
 SETTING = "setting"
 # What `--fail-on any` stands for.
 ANY_FINDING = (*CHANGES, SETTING, *EDITS)
+# A finding only where --fail-on names it.
+UNREACHED = "unreached"
 # The spec of a column that was read from a record starts with one of these.
 RECORDED_AS = ("baseline:", "old:", "new:")
 # A way of splitting two parsers: the cause, the pair's position and the direction.
@@ -179,6 +181,23 @@ class BlockDrift(Struct, frozen=True):
     could_be: tuple[Change, ...]
 
 
+class Unreached(Struct, frozen=True):
+    """A changed statement of a parser that no case ran."""
+
+    file: str
+    line: int
+    text: str
+
+
+class Trace(Struct, frozen=True):
+    """Which of one pair's changed statements ran. With a `problem`, that is not known."""
+
+    pair: int
+    changed: int = 0
+    unreached: tuple[Unreached, ...] = ()
+    problem: str = ""
+
+
 class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     """The last line. Without it the run did not finish."""
 
@@ -200,3 +219,4 @@ class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     max_probes: int | None = None
     unlisted: tuple[Unlisted, ...] = ()
     drifted_blocks: tuple[BlockDrift, ...] = ()
+    traces: tuple[Trace, ...] = ()

@@ -31,5 +31,8 @@ def junit(checks: Iterable[Check]) -> str:
                 if message is not None:
                     lines = [visible(line) for line in message.split("\n")]
                     ElementTree.SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
+            if check.output:
+                lines = [visible(line) for line in check.output.split("\n")]
+                ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"

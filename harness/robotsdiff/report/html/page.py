@@ -17,6 +17,7 @@ from robotsdiff.report.html.rows import URL_WIDTH, PageRow, RowMaker
 from robotsdiff.report.html.templating import asset, content_security_policy, environment
 from robotsdiff.report.masking import Mask
 from robotsdiff.report.notices import edit_lines, extent, fault_lines, note_lines, skipped_lines
+from robotsdiff.report.views.unreached import WHY_IT_MATTERS, code_lines
 from robotsdiff.report.wording import CHANGE_TITLES
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import COLUMN_OF, family_rank
@@ -37,6 +38,7 @@ _CONSTANTS = {
     "COLUMN_OF": COLUMN_OF,
     "DEFAULT_AGENT": DEFAULT_AGENT,
     "NOT_ATTRIBUTED": NOT_ATTRIBUTED,
+    "WHY_IT_MATTERS": WHY_IT_MATTERS,
 }
 _DIRECTION_ORDER: dict[str, int] = {name: number for number, name in enumerate(CHANGES)}
 
@@ -145,6 +147,7 @@ class Page:
             "faults": list(fault_lines(summary, mask)),
             "edits": list(edit_lines(summary, mask, 20)),
             "notes": _bounded([*skipped_lines(summary, mask), *note_lines(summary, mask)]),
+            "code_lines": code_lines(view.header, view.footer, view.pair_label),
             "extent": extent(summary),
             "sources": some_of((clip(mask.name(name), 200) for name in view.header.sources), 10),
             "specs": [clip(mask.label(spec), 100) for spec in view.header.specs],

@@ -8,6 +8,7 @@ from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.document import Block, Cell, Check, Heading, Table, Text, Tone, literal
 from robotsdiff.report.notices import edit_lines, extent
 from robotsdiff.report.views.base import View
+from robotsdiff.report.views.unreached import code_blocks, code_checks, code_lines
 from robotsdiff.report.views.whole_changes import whole_change_lines
 from robotsdiff.report.wording import CHANGE_TITLES, CHANGE_WORDS, witness_line
 from robotsdiff.results.gate import lasting_faults
@@ -98,6 +99,7 @@ class ChangeView(View):
             )
             rows: list[list[Cell]] = [[kind, literal(f"{n} in {ids}")] for kind, n, ids in edits]
             yield Table(["edit", "cases"], rows, has_header=False)
+        yield from code_blocks(code_lines(self.header, self.footer, self.pair_label), show_all)
         yield from self._note_blocks()
 
     def _findings(self, show_all: bool) -> Iterator[Block]:
@@ -162,6 +164,7 @@ class ChangeView(View):
             yield Check(self.header.spec_of(whole.pair), f"{whole.about}: {whole.name}", failure)
         for kind, queries, cases in edit_lines(self.summary, self.mask, 20):
             yield Check("cases", kind, f"{queries} in {cases}" if kind in fail_on else None)
+        yield from code_checks(self.header, self.footer)
         yield from (Check("evaluation", gap, error=gap) for gap in self.verdict.gaps)
         for skipped in self.footer.skipped:
             if skipped.malformed:

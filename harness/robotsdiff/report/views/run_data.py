@@ -10,6 +10,7 @@ import pandas as pd
 
 from robotsdiff.core.questions import ACCESS, KINDS, VALUE_KINDS
 from robotsdiff.report.document import Sheet
+from robotsdiff.report.views.unreached import code_data
 from robotsdiff.results.gate import Verdict
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import (
@@ -135,6 +136,7 @@ def run_data(summary: Summary, verdict: Verdict, tables: Iterable[str]) -> Field
         "value_causes": [cause for cause in causes if cause["cause"] in of_values],
         **{name: _TABLES[name](summary).to_dict("records") for name in tables},
         "edits": list(msgspec.to_builtins(footer.edits)),
+        **code_data(header, footer),
         "oddities": dict(summary.oddities),
         "skipped": list(msgspec.to_builtins(footer.skipped)),
         "notes": list(footer.notes),

@@ -1,0 +1,124 @@
+"""Follows one pair: finds the new side's changed statements, and sees which the cases run."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from importlib.util import decode_source
+from itertools import islice
+from pathlib import Path
+
+from robotsdiff.core.errors import RobotsdiffError
+from robotsdiff.core.model import Case, ParserInfo
+from robotsdiff.core.text import clip, visible
+from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.where import FromIndex
+from robotsdiff.parsers.worker.client import Worker
+from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.asking import ask
+from robotsdiff.running.tracing.library import CALLABLE, Library, SourceFile, UntraceableError
+from robotsdiff.running.tracing.statements import Statement, added
+from robotsdiff.stores.run_format import Trace, Unreached
+
+Cases = Callable[[], Iterable[Case]]
+_CASES_PER_BATCH = 100
+_LINE_SHOWN = 200
+
+
+class Tracer:
+    """`run` is for one thread, and `stop` for another."""
+
+    def __init__(
+        self, pair: int, old: Library, new: Library, parser: ParserInfo, timeout: float
+    ) -> None:
+        self._pair, self._old, self._new = pair, old, new
+        self._parser, self._timeout = parser, timeout
+        self._is_stopped = False
+        self._ends: list[Callable[[], None]] = []
+        self._changed: list[Statement] = []
+        self._reached: set[int] = set()
+
+    def run(self, cases: Cases) -> Trace:
+        """Never raises: what goes wrong here must not touch the comparison."""
+        try:
+            files = self._find_changes()
+            if self._changed:
+                self._follow(files, cases())
+            return Trace(self._pair, len(self._changed), tuple(self._unreached(files)))
+        except Exception as error:
+            return Trace(self._pair, len(self._changed), problem=self._problem(error))
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        for end in self._ends:
+            end()
+
+    def _on_start(self, end: Callable[[], None]) -> None:
+        self._ends.append(end)
+        if self._is_stopped:
+            raise UntraceableError
+
+    def _problem(self, error: Exception) -> str:
+        if self._is_stopped:
+            so_far = f" when {len(self._reached):,} of {len(self._changed):,} statements had run"
+            return f"its time ran out{so_far if self._changed else ''}"
+        if isinstance(error, UntraceableError):
+            return str(error)
+        said = str(error) if isinstance(error, RobotsdiffError) else repr(error)
+        return f"the tracer failed ({clip(said.splitlines()[0], _LINE_SHOWN)})"
+
+    def _find_changes(self) -> dict[str, SourceFile]:
+        """Returns the new side's files."""
+        if self._new.is_same_as(self._old):
+            return {}
+        old, new = self._old.source(self._on_start), self._new.source(self._on_start)
+        adapters = {self._old.adapter, self._new.adapter}
+        # A callable may wrap the library on the other side, or a copy of it.
+        if len(adapters) > 1 and not (CALLABLE in adapters and old.keys() & new.keys()):
+            raise UntraceableError("the two sides are different libraries")
+        before, after = ({f.name: f for fs in side.values() for f in fs} for side in (old, new))
+        same = {
+            name for name in before.keys() & after if before[name].content == after[name].content
+        }
+        self._changed = added(_statements(before, same), _statements(after, same))
+        return after
+
+    def _follow(self, files: dict[str, SourceFile], cases: Iterable[Case]) -> None:
+        listing = [(str(files[s.place.file].path), s.line, s.column) for s in self._changed]
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "statements.json").write_text(json.dumps(listing))
+            Path(folder, "reached").touch()
+            spec = Spec(self._parser.spec, self._parser.name, None, FromIndex())
+            worker = Worker(spec, self._new.traced("trace", folder), self._timeout)
+            try:
+                self._on_start(worker.abandon)
+                worker.start()
+                for batch in _batches(cases):
+                    ask(worker, [Request.of(case) for case in batch])
+                    self._reached = set(map(int, Path(folder, "reached").read_text().split()))
+                    if len(self._reached) == len(self._changed):
+                        break
+            finally:
+                worker.stop()
+
+    def _unreached(self, files: dict[str, SourceFile]) -> Iterator[Unreached]:
+        left = (s for number, s in enumerate(self._changed) if number not in self._reached)
+        lines: dict[str, list[str]] = {}
+        for file, line in ((s.place.file, s.line) for s in left):
+            if file not in lines:
+                lines[file] = decode_source(files[file].content).split("\n")
+            yield Unreached(visible(file), line, clip(lines[file][line - 1].strip(), _LINE_SHOWN))
+
+
+def _statements(files: dict[str, SourceFile], same: set[str]) -> Iterator[Statement]:
+    for name, file in files.items():
+        if name not in same:
+            yield from file.statements()
+
+
+def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
+    """A case with a time limit of its own may hang, so those come last, if they are needed."""
+    slow, rest = [], iter(cases)
+    while batch := list(islice(rest, _CASES_PER_BATCH)):
+        slow += [case for case in batch if case.timeout]
+        yield [case for case in batch if not case.timeout]
+    yield from ([case] for case in slow)
