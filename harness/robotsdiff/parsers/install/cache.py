@@ -58,12 +58,13 @@ def built_once(
     with locked(entry):
         if is_sound(entry):
             return entry
-        for leftover in [entry, *entry.parent.glob(f"{entry.name}.*.partial")]:
+        for leftover in entry.parent.glob(f"{entry.name}.*.partial"):
             shutil.rmtree(leftover, ignore_errors=True)
         scratch = Path(tempfile.mkdtemp(".partial", f"{entry.name}.", entry.parent))
         try:
             build(scratch)
             scratch.chmod(0o755)
+            shutil.rmtree(entry, ignore_errors=True)
             scratch.rename(entry)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
