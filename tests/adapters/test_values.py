@@ -85,6 +85,13 @@ def test_the_corpus_shows_the_release_that_slowed_the_rate(run):
     assert "request-rate: 1/2s → 1/20s" in ran.out
 
 
+def test_explain_shows_the_values_of_a_real_file(cli, run):
+    cli.write("robots.txt", BODY.replace("3/20", "3/1m"))
+    out = run("explain", "robots.txt", "-p", "rfc9309", "-p", "protego", "-p", "urllib").out
+    for shown in ("3/60s", "request-rate-value", "04:00-08:45 (protego)", '"allow" (protego)'):
+        assert shown in out
+
+
 def test_a_snippet_prints_the_rate(cli, run):
     cli.write(
         "a.toml",

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from robotsdiff.commands.report import print_view
 from robotsdiff.commands.saving import save, witness_case
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError, InputError
-from robotsdiff.core.model import DEFAULT_AGENT, VERDICTS, Case, Query, splits
+from robotsdiff.core.model import DEFAULT_AGENT, SILENT, VERDICTS, Case, Query, splits
 from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted
@@ -30,6 +31,7 @@ from robotsdiff.sources.defaults import probe_options
 from robotsdiff.sources.queries import asked_url
 from robotsdiff.sources.workload import Inputs, Selection, Workload
 from robotsdiff.stores.output_folder import OutputFolder
+from robotsdiff.stores.run_format import Header, Result
 
 _DETAILED_WITHOUT_URLS = 2
 _DETAILED_AT_MOST = 20
@@ -91,10 +93,11 @@ def _investigate(plan: Plan, folder: OutputFolder, show_all: bool) -> ExplainVie
     with Workload.of(plan.inputs) as workload, Runner(plan.config) as runner:
         case = _the_case(plan, workload)
         runner.start(specs)
-        header = plan.header(runner)
+        (result,) = runner.results([case])
+        header = _with_fit_reference(plan, runner, result)
         attribution = Attribution(runner, header)
-        (result,) = attribution.with_causes(runner.results([case]))
-        if plan.inputs.probes.urls:
+        (result,) = attribution.with_causes([result])
+        if plan.inputs.probes.urls or case.served:
             ranked = sorted(range(len(case.queries)), key=lambda n: not splits(result.words(n)))
             detailed = ranked[: None if show_all else _DETAILED_AT_MOST]
         else:
@@ -105,6 +108,17 @@ def _investigate(plan: Plan, folder: OutputFolder, show_all: bool) -> ExplainVie
             hints = list(rewording_hints(runner, result))
             run = recorder.finish(plan.inputs.probes.cap, skipped=workload.skipped, hints=hints)
     return ExplainView(run, detailed)
+
+
+def _with_fit_reference(plan: Plan, runner: Runner, result: Result) -> Header:
+    """Nothing differs from a reference that does not fetch, or lacks the value in dispute."""
+    header = plan.header(runner)
+    disputed = [n for n in range(len(result.case.queries)) if splits(result.words(n))]
+    if plan.reference or not disputed or result.differing(header):
+        return header
+    said = zip(header.specs, result.words(disputed[0]), strict=True)
+    reference = next(spec for spec, word in said if word not in SILENT)
+    return replace(plan, reference=reference).header(runner)
 
 
 def _case_to_save(view: ExplainView, expect: str | None) -> Case:

@@ -3,21 +3,20 @@
 It writes HTTP by hand, because a case may ask for what a server library refuses to send.
 """
 
-import re
 import selectors
 import socket
 import struct
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from http.client import responses
+from http.client import responses as phrases
+from itertools import pairwise
 
 from robotsdiff.core.served import Served
 from robotsdiff.robots.urls import ROBOTS_PATH
 
 HOST = "127.0.0.1"
 OTHER_HOST = "localhost"
-_HOP = re.compile(r"/hop/(\d{1,3})/robots\.txt")
 _LONGEST_LINE = 1 << 17
 _SECONDS_OF_PATIENCE = 60
 _BYTES_NEVER_SENT = 100
@@ -69,23 +68,26 @@ def _answer(connection: socket.socket, served: Served, body: bytes) -> None:
             method, _, rest = request.readline(_LONGEST_LINE).decode("latin-1").partition(" ")
             while request.readline(_LONGEST_LINE).strip():
                 pass
-        served, body = _at(rest.partition(" ")[0], served, body, connection.getsockname()[1])
-        if served.network == "reset":
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _CLOSE_WITH_RESET)
+        responses = responses_by_path(served, body, str(connection.getsockname()[1]))
+        head, has_body = responses.get(rest.partition(" ")[0], responses[""])
+        if head:
+            connection.sendall(head + body * (has_body and method != "HEAD"))
         else:
-            connection.sendall(_head(served, body) + body * (method != "HEAD"))
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _CLOSE_WITH_RESET)
 
 
-def _at(path: str, served: Served, body: bytes, port: int) -> Site:
-    """What answers at this path: the next redirect, the case's answer, or else a plain 200."""
-    hop = _HOP.fullmatch(path)
-    if not hop and path != ROBOTS_PATH:
-        return Served(), body
-    following = int(hop[1]) + 1 if hop else 1
-    if following > served.redirects:
-        return served, body
-    location = f"http://{OTHER_HOST if served.other_host else HOST}:{port}/hop/{following}"
-    return Served(301, (("Location", location + ROBOTS_PATH),)), b""
+def responses_by_path(served: Served, body: bytes, port: str) -> dict[str, tuple[bytes, bool]]:
+    """Each head, and whether the body follows. "" is any other path, and no head is no answer."""
+    paths = [ROBOTS_PATH, *(f"/hop/{n + 1}{ROBOTS_PATH}" for n in range(served.redirects))]
+    origin = f"http://{OTHER_HOST if served.other_host else HOST}:{port}"
+    return {
+        **{
+            path: (_head(Served(301, (("Location", origin + following),)), b""), False)
+            for path, following in pairwise(paths)
+        },
+        paths[-1]: (b"", False) if served.network == "reset" else (_head(served, body), True),
+        "": (_head(Served(), body), True),
+    }
 
 
 def _head(served: Served, body: bytes) -> bytes:
@@ -97,5 +99,5 @@ def _head(served: Served, body: bytes) -> bytes:
     }
     headers = [header for header in usual.items() if served.header(header[0].lower()) is None]
     lines = [f"{name}: {value}" for name, value in (*headers, *served.headers) if value]
-    status = f"HTTP/1.1 {served.status} {responses.get(served.status, 'Other')}"
+    status = f"HTTP/1.1 {served.status} {phrases.get(served.status, 'Other')}"
     return "\r\n".join([status, *lines, "", ""]).encode()

@@ -24,7 +24,7 @@ from robotsdiff.core.text import clip
 from robotsdiff.robots.origins import DEFAULT_PORTS
 
 _GZIP = ("gzip", "x-gzip")
-_CUT_SHORT = "the connection ended before the body did"
+CUT_SHORT = "the connection ended before the body did"
 _TOO_LATE = "the deadline passed"
 
 
@@ -153,12 +153,12 @@ def _read(response: HTTPResponse, address: str, due: float) -> Response:
     except (gzip.BadGzipFile, zlib.error):
         failure = "the body is not the gzip that its header says"
     except (OSError, EOFError, HTTPError, http.client.HTTPException):
-        failure = _CUT_SHORT
+        failure = CUT_SHORT
     # A body without a length looks complete wherever it stops, even inside the headers.
     if time.monotonic() >= due:
         failure = f"{_TOO_LATE} before the body ended"
     elif not (body or failure or response.chunked) and response.length_remaining is None:
-        failure = _CUT_SHORT
+        failure = CUT_SHORT
     return Response(*head, None if failure else body, failure)
 
 

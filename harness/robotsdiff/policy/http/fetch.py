@@ -20,6 +20,7 @@ from robotsdiff.robots.origins import split_url
 from robotsdiff.robots.urls import NOT_SENT, ROBOTS_PATH, encode
 
 MOST_REDIRECTS = 5
+LOOP = "the redirects go round in a loop"
 _REDIRECTS = (301, 302, 303, 307, 308)
 _CACHE_HEADERS = ("cache-control", "expires", "age", "etag", "last-modified", "vary", "retry-after")
 
@@ -147,7 +148,7 @@ def _follow(origin: str, hops: list[Hop]) -> tuple[str, str] | Fetched:
         return Fetched(origin, hops, "other", failure=failure)
     following = parts[0], parts[1] if parts[1].startswith("/") else f"/{parts[1]}"
     if any(hop.url == "".join(following) for hop in hops):
-        failure = "the redirects go round in a loop"
+        failure = LOOP
     elif len(hops) > MOST_REDIRECTS:
         failure = f"there are more than {MOST_REDIRECTS} redirects"
     else:

@@ -82,12 +82,14 @@ class Commands:
         # Only a written case's own file can ask what a command line cannot.
         needs_source = not (case.real or (query.kind == ACCESS and _is_askable(query)))
         is_long = len(case.body) > _LONGEST_PRINTED_BODY
-        if (needs_source or is_long) and (found := self._from_source(case)):
+        if (needs_source or is_long or case.served) and (found := self._from_source(case)):
             return self._command(found, query, specs)
         return self.piped(case, query, specs)
 
     def piped(self, case: Case, query: Query, specs: Iterable[str]) -> Command:
         """A command that holds the body itself, so that it works anywhere."""
+        if case.served:
+            return Command(remark="A served case needs its corpus file: give that to `explain`.")
         found = _printed(case.body) or (None if self._mask.hides else _packed(case.body))
         if self._mask.hides and (not found or self._mask.alters(case, query)):
             return Command(remark="The command is left out, because it could name a host or file.")

@@ -8,7 +8,7 @@ from robotsdiff.core.model import Case
 from robotsdiff.core.text import clip
 from robotsdiff.report.html.commands import Command, Commands
 from robotsdiff.report.html.excerpts import Body, Excerpt
-from robotsdiff.report.html.rows import ShownQuery, shown_answer, shown_query
+from robotsdiff.report.html.rows import ShownQuery, shown_answer, shown_query, shown_serving
 from robotsdiff.report.html.sampling import Sampler
 from robotsdiff.report.masking import Mask
 from robotsdiff.report.views.base import View
@@ -17,6 +17,7 @@ from robotsdiff.stores.run_format import Witness
 
 
 class ShownWitness(NamedTuple):
+    serving: str
     excerpt: Excerpt
     query: ShownQuery
     # The spec and its answer: the reference or the old one first.
@@ -49,13 +50,16 @@ def entries(view: View, sampler: Sampler, mask: Mask, commands: Commands) -> Ite
 
 def _shown_witness(witness: Witness, source: str, mask: Mask, commands: Commands) -> ShownWitness:
     query = witness.query
-    case = Case(source, source, witness.body, (query,))
+    case = Case(witness.source, source, witness.body, (query,), served=witness.served)
+    # A pipe cannot say how a body is served, so the command names the case that it came from.
+    command = commands.for_row if witness.served and source != witness.source else commands.piped
     return ShownWitness(
+        shown_serving(witness.served, mask),
         Body(witness.body, source, mask).outline(),
         shown_query(query, source, mask),
         [
             (mask.label(spec), shown_answer(word, source, mask))
             for spec, word in witness.outcomes.items()
         ],
-        commands.piped(case, query, witness.outcomes),
+        command(case, query, witness.outcomes),
     )

@@ -18,6 +18,7 @@ from robotsdiff.report.html.templating import asset, content_security_policy, en
 from robotsdiff.report.masking import Mask
 from robotsdiff.report.notices import edit_lines, extent, fault_lines, note_lines, skipped_lines
 from robotsdiff.report.views.unreached import WHY_IT_MATTERS, code_lines
+from robotsdiff.report.watched import watched_line
 from robotsdiff.report.wording import CHANGE_TITLES
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import COLUMN_OF, family_rank
@@ -143,6 +144,7 @@ class Page:
             "script": script,
             "policy": Markup(content_security_policy(style, script)),
             "headline": clip(mask.label(view.headline()), 600),
+            "watched": watched_line(layout.summary) if layout.header.is_gate else "",
             "alarms": _bounded([*map(mask.prose, layout.alarms()), *unreadable]),
             "faults": list(fault_lines(summary, mask)),
             "edits": list(edit_lines(summary, mask, 20)),

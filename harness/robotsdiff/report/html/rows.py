@@ -13,6 +13,7 @@ from robotsdiff.core.model import (
     Query,
     change_between,
 )
+from robotsdiff.core.served import Served
 from robotsdiff.core.text import clip
 from robotsdiff.report.html.commands import Command, Commands
 from robotsdiff.report.html.excerpts import Body, Excerpt, marked_up
@@ -60,6 +61,7 @@ class PageRow:
     is_own: bool
     is_notable: bool
     reasons: list[str]
+    serving: str
     cells: list[ShownAnswer]
     # For the filters: the column, direction and cause of each cell that the row is listed for.
     marks: list[tuple[int, str, str]]
@@ -84,7 +86,13 @@ def shown_query(query: Query, source: str, mask: Mask) -> ShownQuery:
 
 
 def shown_answer(word: str, source: str, mask: Mask) -> str:
-    return clip(mask.text(word[:_TEXT_MASKED], source), 200) if word.startswith("[") else word[:200]
+    """Sitemaps and hosts are the file's own text, and so are masked."""
+    is_text = word.startswith(("[", '"'))
+    return clip(mask.text(word[:_TEXT_MASKED], source), 200) if is_text else word[:200]
+
+
+def shown_serving(served: Served | None, mask: Mask) -> str:
+    return f"Served: {clip(served.described(not mask.hides), 400)}." if served else ""
 
 
 class RowMaker:
@@ -136,6 +144,7 @@ class RowMaker:
             is_own=query.own,
             is_notable=self._layout.is_notable(words, expected, bool(marks)),
             reasons=[self._reason(why, case.source) for why in (case.why, query.why) if why],
+            serving=shown_serving(case.served, mask),
             cells=cells,
             marks=marks,
             same_answers=[None if word in SILENT else words.index(word) for word in words],

@@ -10,6 +10,7 @@ from robotsdiff.report.notices import edit_lines, extent
 from robotsdiff.report.views.base import View
 from robotsdiff.report.views.unreached import code_blocks, code_checks, code_lines
 from robotsdiff.report.views.whole_changes import whole_change_lines
+from robotsdiff.report.watched import watched_line
 from robotsdiff.report.wording import CHANGE_TITLES, CHANGE_WORDS, witness_line
 from robotsdiff.results.gate import lasting_faults
 from robotsdiff.results.tables import Effect
@@ -88,6 +89,8 @@ class ChangeView(View):
         yield from self._alarm_blocks()
         yield from (Text(f"{p.spec} {p.note}.", "dim") for p in self.header.parsers if p.note)
         yield from (Text(line, "warn") for _, line in self.whole_lines)
+        if self.header.is_gate and not self.verdict.status:
+            yield Text(watched_line(self.summary))
         yield from self._findings(show_all)
         if any(effect.toward or effect.away for effect in self.effects):
             yield Text("")

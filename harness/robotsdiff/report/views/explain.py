@@ -5,11 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from robotsdiff.core.model import SILENT, VERDICTS, is_notable
-from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.questions import ACCESS, NO_VALUE
 from robotsdiff.core.text import clip, counted, some_of, visible
 from robotsdiff.report.document import Block, Cell, Code, Heading, Table, Text, literal
 from robotsdiff.report.views.base import View
-from robotsdiff.report.wording import answer_cell, case_line, parser_label, witness_line
+from robotsdiff.report.wording import (
+    answer_cell,
+    case_line,
+    parser_label,
+    short_query,
+    witness_line,
+)
 from robotsdiff.results.highlights import causes_at
 from robotsdiff.results.tables import fault_table
 from robotsdiff.robots.excerpts import Excerpter
@@ -17,6 +23,7 @@ from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Witness
 
 _LINES_SHOWN = 10
+_VALUES_SHOWN = 6
 
 
 class ExplainView(View):
@@ -44,6 +51,10 @@ class ExplainView(View):
         asked = counted(len(case.queries), "query", "queries")
         if faults := int(fault_table(self.summary)["queries"].sum()):
             asked += f", and {counted(faults, 'answer is a fault', 'answers are faults')}"
+        if case.served:
+            parsers = sum(parser.fetches for parser in self.header.parsers)
+        if not parsers:
+            return f"{subject}: it is served, and none of these parsers fetches. Try -p urllib."
         if parsers == 1:
             return f"{subject}: one parser was asked {asked}."
         if self.summary.split_queries:
@@ -59,6 +70,7 @@ class ExplainView(View):
         yield from (Text(f"Hint: {hint}", "warn", strong=True) for hint in self.footer.hints)
         for position in detailed:
             yield from self._query_blocks(position)
+        yield from self._value_blocks(show_all)
         shown = {cause for position in detailed for cause in causes_at(result, position)}
         if others := dict.fromkeys(t.cause for t in self.tallies if t.cause not in shown):
             yield Heading(f"Also: {some_of(others, 6)}. --all shows them.")
@@ -70,6 +82,27 @@ class ExplainView(View):
         labels = (parser_label(p) + f" ({p.note})" * bool(p.note) for p in self.header.parsers)
         yield Text(", ".join(labels), "dim")
         yield from (Text(note, "dim") for note in self.footer.notes)
+
+    def _value_blocks(self, show_all: bool) -> Iterator[Block]:
+        """Each value that some parser reads, unless it was shown in depth."""
+        rows: list[list[Cell]] = []
+        for position, query in enumerate(self._result.case.queries):
+            if query.kind == ACCESS or position in self._detailed:
+                continue
+            by_value: dict[str, list[str]] = defaultdict(list)
+            for spec, word in zip(self.header.specs, self._result.words(position), strict=True):
+                if word not in SILENT:
+                    by_value[word].append(spec)
+            if by_value.keys() - {NO_VALUE}:
+                said = (
+                    f"{clip(word, 60)} ({', '.join(specs)})" for word, specs in by_value.items()
+                )
+                rows.append([literal(short_query(query)), literal("; ".join(said))])
+        if rows:
+            yield Heading("Values")
+            yield Table(["", ""], rows if show_all else rows[:_VALUES_SHOWN], has_header=False)
+        if len(rows) > _VALUES_SHOWN and not show_all:
+            yield Text(f"  {len(rows) - _VALUES_SHOWN:,} more: --all shows them.", "dim")
 
     def _query_blocks(self, position: int) -> Iterator[Block]:
         query, answers = self._result.case.queries[position], self._result.words(position)

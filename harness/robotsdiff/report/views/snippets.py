@@ -1,13 +1,17 @@
 """A witness as a standalone program, to paste into a bug report to a parser's maintainers."""
 
 import json
+from pprint import pformat
 from typing import NamedTuple
 
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.model import DEFAULT_ORIGIN, Cause, ParserInfo
 from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.served import Served
 from robotsdiff.core.text import visible
 from robotsdiff.parsers.catalogue import CATALOGUE
+from robotsdiff.robots.urls import ROBOTS_PATH, path_of
+from robotsdiff.running.loopback import responses_by_path
 from robotsdiff.stores.run_format import Witness
 
 
@@ -16,6 +20,8 @@ class _Calls(NamedTuple):
     parse: str
     # By the kind of question, what to ask of the parsed rules.
     asks: dict[str, str]
+    # In place of `parse`, where the library downloads `robots_url` itself.
+    fetch: str = ""
 
 
 _TEXT = 'body.decode("utf-8", "replace")'
@@ -42,6 +48,7 @@ _CALLS = {
             "crawl-delay": "get_crawl_delay(agent)",
             "sitemaps": "sitemaps",
         },
+        "RobotExclusionRulesParser()\nrules.fetch(robots_url)",
     ),
     "reppy": _Calls(
         "from reppy.robots import Robots",
@@ -51,11 +58,13 @@ _CALLS = {
             "crawl-delay": "agent(agent).delay",
             "sitemaps": "sitemaps",
         },
+        "Robots.fetch(robots_url)",
     ),
     "urllib": _Calls(
         "from urllib.parse import quote\nfrom urllib.robotparser import RobotFileParser",
         'RobotFileParser("data:," + quote(body))\nrules.read()',
         {ACCESS: "can_fetch(agent, url)", "sitemaps": "site_maps()", **_DELAY, **_RATE},
+        "RobotFileParser(robots_url)\nrules.read()",
     ),
     "google": _Calls(
         "from jwm.robotstxt.googlebot import RobotsMatcher",
@@ -71,6 +80,7 @@ _CALLS = {
         "from robots import RobotsParser",
         f"RobotsParser.from_string({_TEXT})",
         {ACCESS: "can_fetch(agent, url)", "sitemaps": "sitemaps"},
+        "RobotsParser.from_uri(robots_url)",
     ),
     "robots-parser": _Calls(
         'const robotsParser = require("robots-parser");',
@@ -85,10 +95,40 @@ _CALLS = {
 }
 
 
+_SITE = """
+import socket, threading
+
+def serve():
+    while True:
+        connection, _ = site.accept()
+        with connection:
+            path = connection.recv(65536).split()[1].decode()
+            head, has_body = responses.get(path, responses[""])
+            connection.sendall(head.replace(b":PORT/", b":%d/" % port) + body * has_body)
+
+site = socket.socket()
+site.bind(("127.0.0.1", 0))
+port = site.getsockname()[1]"""
+
+
+def _site(served: Served, body: bytes, url: str) -> list[str]:
+    """Code that serves the body on loopback, and sets `robots_url` and `url`."""
+    responses = responses_by_path(served, body, "PORT")
+    listen = ["site.listen()", "threading.Thread(target=serve, daemon=True).start()"]
+    return [
+        f"responses = {pformat(responses, width=100, sort_dicts=False)}",
+        _SITE,
+        *listen * (served.network != "refused"),
+        f'robots_url = f"http://127.0.0.1:{{port}}{ROBOTS_PATH}"',
+        f'url = f"http://127.0.0.1:{{port}}" + {path_of(url).decode()!a}',
+        "",
+    ]
+
+
 def snippet(parser: ParserInfo, witness: Witness, cause: Cause) -> str:
     """A program that prints the parser's answer to the witness."""
     query, calls = witness.query, _CALLS.get(parser.name)
-    if calls is None or query.kind not in calls.asks:
+    if calls is None or query.kind not in calls.asks or (witness.served and not calls.fetch):
         raise InputError(
             f"there is no snippet for {parser.spec}. --save keeps the witness as a case instead."
         )
@@ -103,10 +143,11 @@ def snippet(parser: ParserInfo, witness: Witness, cause: Cause) -> str:
         code += [f"const rules = {calls.parse};", f"console.log({call});"]
     else:
         mark, setup = "#", f"pip install {package}=={version}" if package else parser.runtime
-        code = [f"body = {witness.body!a}", f"agent = {query.agent!a}", f"url = {url!a}"]
+        code = [f"body = {witness.body!a}", f"agent = {query.agent!a}"]
+        code += _site(witness.served, witness.body, url) if witness.served else [f"url = {url!a}"]
         # Some libraries give their sitemaps as a generator.
         call = f"list({call} or ())" if query.kind == "sitemaps" else call
-        code += [f"rules = {calls.parse}", f"print({call})"]
+        code += [f"rules = {calls.fetch if witness.served else calls.parse}", f"print({call})"]
     rfc = f" RFC 9309, section {cause.section}: {cause.rfc_says}" if cause.section else ""
     comments = [f"{mark} {visible(line)}" for line in (setup, cause.sentence + rfc, outcomes)]
     return "\n".join([*comments, calls.imports, "", *code]) + "\n"

@@ -7,6 +7,7 @@ import msgspec
 
 from robotsdiff.core.text import clip, counted
 from robotsdiff.policy.http.fetch import Hop
+from robotsdiff.policy.http.libraries import conduct_on
 from robotsdiff.policy.http.transport import Transport
 from robotsdiff.report.document import Block, Check, Heading, Report, Sheet, Table, Text
 from robotsdiff.robots.urls import ROBOTS_PATH
@@ -34,6 +35,7 @@ def transport_data(transport: Transport) -> dict[str, Any]:
         "sha256": transport.sha256,
         "rfc9309": transport.rfc_says,
         "google": transport.google_says,
+        "libraries": [conduct._asdict() for conduct in conduct_on(fetched)],
     }
 
 
@@ -82,3 +84,12 @@ def evidence_blocks(transport: Transport) -> Iterator[Block]:
     yield Heading("What crawlers make of it")
     yield Text(f"RFC 9309: {transport.rfc_says}")
     yield Text(f"Google's documentation: {transport.google_says}")
+    measured = conduct_on(fetched)
+    for conduct in measured:
+        yield Text(f"Libraries, as measured on {conduct.situation}:")
+        rows = [[library, did] for library, did in conduct.libraries.items()]
+        yield Table(["library", "what it does"], rows, has_header=False)
+    if transport.problems:
+        yield Text(
+            "Libraries depart from both; `robotsdiff run --family retrieval` shows how.", "dim"
+        )

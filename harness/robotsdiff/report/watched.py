@@ -1,0 +1,33 @@
+"""The line in which a passing gate says what it watched, and what it could not."""
+
+from robotsdiff.core.model import SILENT
+from robotsdiff.core.served import RETRIEVAL
+from robotsdiff.results.summary import Summary
+
+
+def watched_line(summary: Summary) -> str:
+    """Parsers that fared alike share a clause."""
+    header, answers = summary.header, summary.answers
+    is_served = summary.patterns["family"] == RETRIEVAL
+    watched: dict[str, None] = {}
+    unasked: dict[str, None] = {}
+    unable: dict[str, None] = {}
+    for old, new in header.pairs:
+        compared = summary.count(
+            is_served & ~answers[old].isin(SILENT) & ~answers[new].isin(SILENT)
+        )
+        parser = header.parsers[new]
+        (watched if compared else unasked if parser.fetches else unable)[parser.name] = None
+    line = "Watched: parsing"
+    if watched:
+        line += f", and fetching by {', '.join(watched)} from a test site"
+    if unable:
+        verb = "does" if len(unable) == 1 else "do"
+        line += (
+            f". {', '.join(unable)} {verb} not fetch: statuses and redirects are up to your code"
+        )
+    if unasked:
+        line += f". Not watched: fetching by {', '.join(unasked)}, as no served case was compared"
+    if not (unable or unasked):
+        line += ". Not watched: HTTPS, slow sites, and how long a copy is kept"
+    return f"{line}."
