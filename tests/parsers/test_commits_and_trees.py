@@ -174,6 +174,19 @@ def test_the_documented_bisect_skips_a_commit_that_will_not_install(cli, checkou
     assert "dirty" not in done.stdout
 
 
+def test_a_folder_inside_a_repository_has_that_repositorys_commits(run, checkout):
+    old, new = (f"protego@git+{checkout.name}/src@{ref}" for ref in ("good", "bad"))
+    assert git(checkout, "rev-parse", "bad")[:12] in run("diff", old, new, "a.toml", code=1).out
+
+
+def test_a_page_that_hides_hosts_names_no_repository(run, cli, checkout):
+    old, new = (f"protego@git+{checkout.as_uri()}@{ref}" for ref in ("good", "bad"))
+    run("diff", old, new, "a.toml", code=1)
+    assert "my%20work" in (cli.folder / "reports/latest/report.html").read_text()
+    run("report", "reports/latest", "--hide-hosts", "-o", "hidden")
+    assert "my%20work" not in (cli.folder / "hidden/report.html").read_text()
+
+
 def test_a_plain_copy_of_the_package_is_a_tree(run, cli, checkout):
     shutil.copytree(checkout / "src/protego", cli.folder / "copy/protego")
     assert "unknown (source tree" in run("diff", "protego", "protego@copy", "a.toml", code=1).out

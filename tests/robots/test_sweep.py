@@ -31,7 +31,9 @@ def answers(spec, blocks):
 def changes(old, new, *blocks):
     return {
         (case.body, query.agent, query.subject): (before, after)
-        for (case, first), (_, second) in zip(answers(old, blocks), answers(new, blocks), strict=True)
+        for (case, first), (_, second) in zip(
+            answers(old, blocks), answers(new, blocks), strict=True
+        )
         if first != second
         for query, before, after in zip(case.queries, first.words(), second.words(), strict=True)
         if before != after

@@ -55,7 +55,8 @@ def recall(runner: Runner, header: Header) -> Recall:
 
     def answers(pair: int, cases: Sequence[Case], is_checked: bool) -> Iterator[list[Answers]]:
         old, new = (header.parsers[column] for column in header.pairs[pair])
-        specs = [*specs_like(old), JUDGE] if is_checked else specs_like(old)[:1]
+        like = specs_like(old, runner.config)
+        specs = [*like, JUDGE] if is_checked else like[:1]
         for spec in specs if is_checked or old.version != new.version else ():
             found = runner.try_start([parse_spec(spec, runner.config)])[0]
             if isinstance(found, ParserInfo) and (is_checked or _is_as_recorded(found, old, new)):

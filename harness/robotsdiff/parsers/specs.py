@@ -150,6 +150,9 @@ def specs_like(parser: ParserInfo, config: Config | None = None) -> list[str]:
     place = parser.spec.partition("@")[2]
     if entry and place and (commit := _COMMIT.search(parser.version)):
         url = split_ref(place.removeprefix("git+"))[0] if place.startswith("git+") else place
+        configured = config.settings.gate_parsers if config else []
+        if config and f"{parser.name}@{place}" in configured and (config.root / url).is_dir():
+            url = str(config.path(url))
         return [f"{parser.name}@git+{url}@{commit[1]}"]
     if entry and release and entry.package:
         same, protego = f"{parser.name}=={release[1]}", f"protego=={release[2]}"

@@ -45,7 +45,8 @@ def release_environment(
                 on_python = _python_version(folder)
                 limits, note = dated_limits(pip, entry, version, on_python, constraints, chosen)
                 (folder / _SEAL).write_text(note)
-            pip.install(requirements, constraints + limits)
+            # Undated limits also name what an old release uses without saying so.
+            pip.install(requirements + (limits if note_of(folder) else []), constraints + limits)
 
     def is_sound(folder: Path) -> bool:
         found = installed(folder)

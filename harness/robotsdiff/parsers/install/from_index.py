@@ -10,7 +10,7 @@ from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromIndex
 from robotsdiff.parsers.worker.launcher import Launcher
 
-_FIX = "Choose another release, or delete {} to install it again."
+_FIX = "Choose another release or Python (NAME==VERSION@3.11), or delete {} to install it again."
 
 
 def install(spec: Spec, where: FromIndex) -> Launcher:

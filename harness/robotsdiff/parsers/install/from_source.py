@@ -32,11 +32,18 @@ _FIX = "Check that this source builds and imports."
 
 def install_commit(spec: Spec, where: FromGit) -> Launcher:
     repository, commit = git.resolve(where)
+    inner = git.folder_within(where)
 
     def export(folder: Path) -> None:
-        git.check_out(where, repository, commit, folder)
+        with tempfile.TemporaryDirectory() as scratch:
+            whole = Path(scratch, "repository")
+            git.check_out(where, repository, commit, whole)
+            if not (whole / inner).is_dir():
+                raise UnavailableError(f"`{where.ref}` has no folder {inner}", "Check the ref.")
+            shutil.move(whole / inner, folder)
 
-    return _install(CATALOGUE[spec.name], commit, f"commit {commit[:_SHOWN_DIGITS]}", export)
+    origin = f"commit {commit[:_SHOWN_DIGITS]}"
+    return _install(CATALOGUE[spec.name], commit + inner, origin, export)
 
 
 def install_tree(spec: Spec, where: FromTree) -> Launcher:
@@ -89,7 +96,7 @@ def _install_python(entry: KnownParser, pip: Pip, source: Path, folder: Path) ->
         pip.install([f"{entry.package} @ {source.as_uri()}"], others)
         built = installed(folder)[entry.distribution].version
         if limits := entry.undated_limits(built, ()):
-            pip.install([f"{entry.package} @ {source.as_uri()}"], others + limits)
+            pip.install([f"{entry.package} @ {source.as_uri()}", *limits], others)
         return
     module = trees.module_in(entry, source)
     if module is None:

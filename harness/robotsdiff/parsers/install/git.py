@@ -70,6 +70,11 @@ def resolve(where: FromGit) -> tuple[Path, str]:
     return repository, commit
 
 
+def folder_within(where: FromGit) -> str:
+    """The part of a local repository that the path means, such as `vendor/protego/`."""
+    return _git(where.folder, "rev-parse", "--show-prefix") if where.folder else ""
+
+
 def _fetched(mirror: Path, where: FromGit) -> str:
     name = re.split(r"[~^]", where.ref)[0]
     is_hash = re.fullmatch(r"[0-9a-f]{7,}", name) is not None

@@ -67,7 +67,11 @@ class Commands:
     def __init__(self, header: Header, mask: Mask) -> None:
         self._header, self._mask = header, mask
         self._stand_ins = {
-            parser.spec: next(iter(specs_like(parser)), parser.name)
+            # The spec of a commit names its repository.
+            parser.spec: next(
+                (spec for spec in specs_like(parser) if not (mask.hides and "@git+" in spec)),
+                parser.name,
+            )
             for parser in header.parsers
             if parser.spec.startswith(RECORDED_AS)
             or parser.spec.endswith("==latest")
