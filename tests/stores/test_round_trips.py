@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from robotsdiff.core.model import Answers, Case, Outcome, ParserInfo, Query
 from robotsdiff.sources.corpus import case_text, read_corpus
-from robotsdiff.stores.baseline import baseline_text, baselines_of, read_baseline
+from robotsdiff.stores.baseline import Baseline, add_results, baseline_text, read_baseline
 from robotsdiff.stores.run_file import open_run, write_run
 from robotsdiff.stores.run_format import Header, Result
 from robotsdiff.stores.shards import ShardFacts, read_shard, shard_bytes
@@ -51,7 +51,8 @@ def test_a_saved_case_reads_back(result):
 
 @given(results())
 def test_a_baseline_reads_back(folder, result):
-    (record,) = baselines_of([PARSER], [result])
+    record = Baseline(PARSER)
+    add_results([record], [result])
     (folder / "one.txt").write_text(baseline_text(record))
     assert read_baseline(folder / "one.txt").cases == record.cases
 
