@@ -75,6 +75,12 @@ def test_configured_urls_need_a_real_file_unless_one_command_leaves_it_aside(run
     assert "(urls.txt): not asked" in run(*SAME, "--family", "robustness").out
 
 
+def test_a_misspelt_pattern_stops_a_diff_of_run_files(run, files):
+    run("run", "c.toml", "-p", "rfc9309", "-o", "a")
+    run("diff", "a", "a", "--id", "one")
+    assert "`onw`" in run("diff", "a", "a", "--id", "one", "--id", "onw", code=2).err
+
+
 def test_an_unused_agent_and_a_filtered_source_get_a_line(run, files):
     run(*SAME, "c.toml", "E", "--id", "one", "--agent", "ShopBot")
     summary = (files.folder / "reports/latest/summary.md").read_text()

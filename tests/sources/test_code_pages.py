@@ -47,6 +47,13 @@ def test_prose_reads_even_where_encodings_are_mixed(cli):
     assert read_urls(cli.write("u.txt", "Адреса\n/a\n# всё\n".encode("cp1251")))[0].endswith("/a")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_file_is_not_said_to_be_undecodable(caplog, encoding):
+    with pytest.raises(InputError, match="holds no row"):
+        read_matrix("".encode(encoding), "m.csv")
+    assert not caplog.records
+
+
 def test_a_matrix_in_windows_1251_releases_nothing(run, cli):
     cli.write("robots.txt", "User-agent: *\nDisallow: /админ\n")
     cli.write("m.csv", "agent,url,expected\nBot,https://a.test/админ,allow\n".encode("cp1251"))

@@ -24,6 +24,7 @@ from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.results.alignment import Alignment
 from robotsdiff.running.runner import Runner
 from robotsdiff.running.tracing import of_run_files
+from robotsdiff.sources.accounting import Filters
 from robotsdiff.sources.defaults import probe_options
 from robotsdiff.stores.baseline import Baseline, add_results
 from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
@@ -84,9 +85,11 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
     if not columns:
         raise CannotEvaluateError(f"{old.path} and {new.path} have no parser in common.")
 
+    filters = Filters(inputs.selection)
+
     def selected(run: RunFile, kept: Collection[int]) -> Iterator[Result]:
         for result in run.results():
-            if inputs.selection.admits(result.case.id, result.case.family):
+            if filters.admit(result.case):
                 yield Result(result.case, tuple(result.answers[column] for column in kept))
 
     header = _header(plan, old, new, columns)
@@ -99,6 +102,7 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
         attribution = Attribution(runner, header, stand_ins(runner, header))
         with Recorder(folder, runner, header, attribution) as recorder:
             recorder.add(compared(alignment, attribution, batches), new.footer.cases)
+            filters.close()
             return recorder.finish(
                 notes=recorder.cap_notes(new.footer.max_probes),
                 warnings=(*old.footer.warnings, *new.footer.warnings),

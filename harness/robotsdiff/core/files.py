@@ -1,5 +1,6 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
+import codecs
 import json
 import os
 import secrets
@@ -54,6 +55,9 @@ def decode(data: bytes, name: str) -> Decoded:
 
     if data.startswith(_WORKBOOKS):
         raise InputError(f"{name}: this is a workbook, not text. Save the sheet as CSV.")
+    if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        # The library takes an empty text for a failure, and says so on stderr.
+        return Decoded("", None)
     read = UnicodeDammit(data, user_encodings=[json.detect_encoding(data), "cp1252", "latin-1"])
     text = (read.unicode_markup or "").lstrip("\ufeff")
     if (read.original_encoding or "utf").startswith("utf"):

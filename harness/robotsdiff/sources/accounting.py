@@ -1,6 +1,6 @@
 """Whatever the user named yields queries, or stops the command with its name."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from robotsdiff.core.errors import CannotEvaluateError, InputError
@@ -10,6 +10,48 @@ from robotsdiff.sources.selection import Selection
 from robotsdiff.sources.walk import READ_BEFORE, Item, name_of
 
 _NO_REAL_FILE = "no real robots.txt is among the inputs"
+
+
+def _stop_for(problems: Iterable[str], has_other_input: bool) -> None:
+    for problem in problems:
+        if has_other_input:
+            raise InputError(problem)
+        raise CannotEvaluateError(f"nothing ran: {problem}")
+
+
+class Filters:
+    """Applies --family and --id, and keeps track of those that have selected nothing."""
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+        self._unmet_families = list(selection.families)
+        self._unmet_patterns = list(selection.id_patterns)
+        self.admitted_any = False
+
+    def admit(self, item: Case | RealFile) -> bool:
+        name, family = (item.id, item.family) if isinstance(item, Case) else (item.source, None)
+        if not self._selection.admits(name, family):
+            return False
+        self.admitted_any = True
+        self._unmet_families = [other for other in self._unmet_families if other != family]
+        self._unmet_patterns = [
+            pattern
+            for pattern in self._unmet_patterns
+            if not Selection(id_patterns=(pattern,)).admits(name, family)
+        ]
+        return True
+
+    def close(self) -> None:
+        """Stop if one has selected nothing."""
+        _stop_for(self._problems(), self.admitted_any)
+
+    def _problems(self) -> Iterator[str]:
+        for family in self._unmet_families:
+            beside = " that --id selects" if self._selection.id_patterns else " in the sources"
+            yield f"--family {family}: no case{beside} is of that family. Correct it, or drop it."
+        for pattern in self._unmet_patterns:
+            beside = " of the chosen families" if self._selection.families else " or file"
+            yield f"no case{beside} has an id like `{pattern}`. Correct the pattern, or drop it."
 
 
 @dataclass
@@ -27,8 +69,7 @@ class Account:
     def __init__(self, sources: Sequence[str], selection: Selection) -> None:
         self._sources = {source: _Source() for source in sources}
         self._selection = selection
-        self._unmet_families = list(selection.families)
-        self._unmet_patterns = list(selection.id_patterns)
+        self._filters = Filters(selection)
         self._cases: dict[str, Case] = {}
         self._has_real_file = False
 
@@ -43,24 +84,11 @@ class Account:
                 record.first_skipped = item
             return True
         record.held.add(type(item))
-        if not isinstance(item, Query) and not self._is_selected(item):
+        if not isinstance(item, Query) and not self._filters.admit(item):
             return False
         record.is_used = True
         self._has_real_file |= isinstance(item, RealFile)
         return not isinstance(item, Case) or self._is_new(item)
-
-    def _is_selected(self, item: Case | RealFile) -> bool:
-        name, family = (item.id, item.family) if isinstance(item, Case) else (item.source, None)
-        if not self._selection.admits(name, family):
-            return False
-        if self._unmet_families or self._unmet_patterns:
-            self._unmet_families = [f for f in self._unmet_families if f != family]
-            self._unmet_patterns = [
-                pattern
-                for pattern in self._unmet_patterns
-                if not Selection(id_patterns=(pattern,)).admits(name, family)
-            ]
-        return True
 
     def _is_new(self, case: Case) -> bool:
         first = self._cases.setdefault(case.id, case)
@@ -72,10 +100,8 @@ class Account:
 
     def close(self, sources_are_typed: bool) -> Iterator[Skipped]:
         """Stop for a source or filter that came to nothing. Yields the sources filtered out."""
-        for problem in self._problems(sources_are_typed):
-            if self._cases or self._has_real_file:
-                raise InputError(problem)
-            raise CannotEvaluateError(f"nothing ran: {problem}")
+        _stop_for(self._problems(sources_are_typed), self._filters.admitted_any)
+        self._filters.close()
         for source, record in self._sources.items():
             if sources_are_typed and not record.is_used:
                 yield Skipped(name_of(source), "left out by --id or --family", intended=True)
@@ -98,12 +124,6 @@ class Account:
                     f"{name_of(source)}: a real robots.txt has no family, so --family leaves it "
                     "out. Drop one of the two."
                 )
-        for family in self._unmet_families:
-            beside = " that --id selects" if self._selection.id_patterns else " in the sources"
-            yield f"--family {family}: no case{beside} is of that family. Correct it, or drop it."
-        for pattern in self._unmet_patterns:
-            beside = " of the chosen families" if self._selection.families else " or file"
-            yield f"no case{beside} has an id like `{pattern}`. Correct the pattern, or drop it."
 
     def unasked(self, agents: Sequence[str], urls_file: str, needs_urls: bool) -> Iterator[Skipped]:
         """Agents and URLs are put to real files only. An unused agent costs no coverage."""
