@@ -81,7 +81,7 @@ def test_a_class_offers_a_value_by_having_its_method(cli, run, members, expected
 
 
 def test_the_corpus_shows_the_release_that_slowed_the_rate(run):
-    ran = run("diff", "protego==0.6.0", "protego==0.6.1", "--id", "*/rate-without-unit", code=1)
+    ran = run("diff", "protego==0.6.0", "protego==0.6.1", "--id", "*/rate-*", code=1)
     assert "request-rate: 1/2s → 1/20s" in ran.out
 
 
@@ -90,6 +90,13 @@ def test_explain_shows_the_values_of_a_real_file(cli, run):
     out = run("explain", "robots.txt", "-p", "rfc9309", "-p", "protego", "-p", "urllib").out
     for shown in ("3/60s", "request-rate-value", "04:00-08:45 (protego)", '"allow" (protego)'):
         assert shown in out
+
+
+def test_a_witness_keeps_the_values_that_it_was_found_with(run, node):
+    parsers = "-p", "protego", "-p", "robots-parser"
+    ran = run("run", "--id", "*/host-in-upper-case", *parsers, "--format", "json")
+    (cause,) = ran.json["value_causes"]
+    assert cause["witness"]["outcomes"] == ran.json["values"][0]["outcomes"]
 
 
 def test_a_snippet_prints_the_rate(cli, run):

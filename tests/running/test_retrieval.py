@@ -151,6 +151,23 @@ def test_a_wrapper_that_stops_denying_fails_the_gate_with_its_causes(cli, run):
     assert {cause["cause"] for cause in found["causes"]} == {"status-401-403", "status-5xx"}
 
 
+@pytest.mark.parametrize(("name", "expected"), [("Rules.at", OBEYS), ("nothing", RAISES)])
+def test_a_fetch_may_return_the_rules_and_nothing_is_no_verdict(cli, run, name, expected):
+    cli.write(
+        "mine.py",
+        "from urllib.request import urlopen\n"
+        "def nothing(url): pass\n"
+        "class Rules:\n"
+        "    def __init__(self, body): self.closed = body.split()[-1]\n"
+        "    def allowed(self, agent, url): return not url.endswith(self.closed)\n"
+        "    @classmethod\n"
+        "    def at(cls, url): return cls(urlopen(url).read().decode())\n",
+    )
+    cli.write("robotsdiff.toml", f'[parsers.mine]\ncallable = "mine:Rules"\nfetch = "mine:{name}"')
+    cli.write("a.toml", served_file("{}"))
+    assert outcomes(run("run", "a.toml", "-p", "mine", "--format", "json"), "mine") == expected
+
+
 def test_a_difference_in_parsing_keeps_its_own_cause(cli, run):
     cli.write("a.toml", served_file("{ redirects = 2 }", "User-agent: *\nDisallow: /p*e\n"))
     ran = run("run", "a.toml", "-p", "urllib@3.11.7", "-p", "reppy", "--format", "json")

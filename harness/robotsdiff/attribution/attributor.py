@@ -22,7 +22,7 @@ from robotsdiff.attribution.served_diagnosis import ServedRecord, diagnose_serve
 from robotsdiff.attribution.witnesses import Search, Specimen, oddness
 from robotsdiff.core import limits
 from robotsdiff.core.model import UNEXPLAINED, Case, Cause, Outcome
-from robotsdiff.core.questions import ACCESS, VALUE_KINDS
+from robotsdiff.core.questions import ACCESS, NO_VALUE, VALUE_KINDS
 from robotsdiff.core.served import RETRIEVAL, Served
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.worker.protocol import Request
@@ -199,7 +199,9 @@ class Attribution:
         def rank_of(position: int) -> _Rank:
             query = case.queries[position]
             urgency = 0 if position in self.preferred else 1 if query.own else 2 + bool(case.block)
-            return urgency, len(case.body) // 2000, len(query.url), len(case.body)
+            # Two values tell more than a value and none.
+            has_none = query.kind != ACCESS and NO_VALUE in result.words(position)
+            return urgency, len(case.body) // 2000 + has_none, len(query.url), len(case.body)
 
         for way, positions in result.ways(self._header).items() if result.causes else ():
             self._attributed += len(positions)

@@ -84,9 +84,9 @@ class Search:
         )
 
     def _is_alike(self, split: Split, query: Query) -> bool:
-        if query.kind == ACCESS or self._pair.served or not FAULTS.isdisjoint(self._split):
+        if query.kind != "sitemaps" or self._pair.served or not FAULTS.isdisjoint(self._split):
             return split == self._split
-        # Lists of sitemaps change as lines go, so for values any difference will do.
+        # Lists of sitemaps change as lines go, so for them any difference will do.
         return split[0] != split[1] and FAULTS.isdisjoint(split)
 
     def _splits(self, body: bytes, query: Query) -> Experiment[bool]:

@@ -89,7 +89,7 @@ def evidence_blocks(transport: Transport) -> Iterator[Block]:
         yield Text(f"Libraries, as measured on {conduct.situation}:")
         rows = [[library, did] for library, did in conduct.libraries.items()]
         yield Table(["library", "what it does"], rows, has_header=False)
-    if transport.problems:
+    if transport.problems and not measured:
         yield Text(
             "Libraries depart from both; `robotsdiff run --family retrieval` shows how.", "dim"
         )
