@@ -66,11 +66,11 @@ def test_a_default_parser_that_cannot_be_installed_is_shown_as_missing(cli, cach
         "reppy",
     }
     assert "MISSING" in as_json.err
-    assert "ROBOTSDIFF_CACHE_DIR" in cli("run", "a.toml", "-p", "protego", code=3).err
     assert (
         "protego was not compared"
         in cli("diff", "reports/latest", "reports/latest", "-o", "out", code=3).out
     )
+    assert "ROBOTSDIFF_CACHE_DIR" in cli("run", "a.toml", "-p", "protego", code=3).err
     cli("accept", "a.toml", code=3)
     assert not (cli.folder / "reports/baseline").exists()
 
