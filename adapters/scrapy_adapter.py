@@ -1,6 +1,7 @@
 """What a Scrapy crawler decides: with Scrapy's defaults, or with a project's settings.
 
-For a project, the one argument is JSON: its `folder`, and its `settings`, `spider` and `leave_out`.
+For a project, the first argument is JSON with its `folder`, `settings`, `spider` and `leave_out`.
+Any others are folders of packages that it imports.
 """
 
 from __future__ import annotations
@@ -19,6 +20,9 @@ from robotsdiff_scrapy.guard import Guard
 from robotsdiff_worker import Adapter, installed_version, offered, serve
 
 _VALUES = {"crawl-delay": "crawl_delay"}
+_NAMES_OBEYED = "measured: User-agent lines obeyed"
+_SENT_EARLY = "measured: disallowed requests sent while robots.txt loads"
+_AT_ONCE = 5
 _LOCAL_SCHEMES = {"data", "file"}
 
 
@@ -48,6 +52,9 @@ class Scrapy(Adapter):
         self.request = Request
         self.schemes = {*settings.getwithbase("DOWNLOAD_HANDLERS")} - _LOCAL_SCHEMES
         self.as_requested = lru_cache(1 << 16)(self._as_requested)
+        # Queries are asked one at a time, so none of them would show this.
+        early = self.live.let_through_early(_AT_ONCE)
+        self.settings = {_SENT_EARLY: f"{early} of {_AT_ONCE}"}
 
     def parse(self, body: bytes) -> None:
         # Even where the middleware will parse it again: that would hide a parser that raises.
@@ -96,6 +103,7 @@ class ScrapyProject(Scrapy):
         from robotsdiff_scrapy.project import Project, loading, text
 
         given = json.loads(sys.argv[1])
+        sys.path += sys.argv[2:]
         guard = Guard(given["folder"])
         # Settings that pick an agent at random must pick alike on each run.
         random.seed(0)
@@ -104,8 +112,9 @@ class ScrapyProject(Scrapy):
             self.agent = project.agent
             self._start(project.settings, guard, given["spider"])
             self.settings = {
+                **self.settings,
                 **project.deciding(self.live.robots_middlewares),
-                "User-agent lines obeyed": self._names_obeyed(text(self.agent)),
+                _NAMES_OBEYED: self._names_obeyed(text(self.agent)),
             }
 
     def agent_passed(self, agent: str) -> Any:

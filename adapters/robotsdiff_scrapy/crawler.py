@@ -1,13 +1,9 @@
-"""A live crawler, asked whether it would request a page. It only ever downloads robots.txt.
-
-One reactor serves the worker's life, and runs only while an answer is awaited.
-"""
+"""A live crawler, asked whether it would request a page. It only ever downloads robots.txt."""
 
 from __future__ import annotations
 
 import inspect
 import random
-import sys
 from contextlib import suppress
 from functools import partial
 from typing import Any, Callable
@@ -20,11 +16,10 @@ from scrapy.exceptions import DontCloseSpider, IgnoreRequest, NotSupported
 from scrapy.http import Response, TextResponse
 from scrapy.settings import Settings
 from scrapy.utils.defer import deferred_from_coro
-from scrapy.utils.reactor import install_reactor
-from twisted.internet.defer import Deferred, maybeDeferred
-from twisted.python.failure import Failure
+from twisted.internet.defer import Deferred, gatherResults, succeed
 
-from robotsdiff_scrapy.guard import LONGEST_PAUSE, Guard, skip_pauses
+from robotsdiff_scrapy.guard import Guard
+from robotsdiff_scrapy.loop import LONGEST_PAUSE, Loop
 
 _SERVED_HOST = "127.0.0.1"
 _TRIAL_URL = "https://example.com/page"
@@ -59,13 +54,15 @@ class _First:
 
     def __init__(self) -> None:
         self.given: bytes | None = None
+        self.deliver: Callable[[Any], Any] | None = None
         self.received: bytes | None = None
         self.failure: Exception | None = None
 
     def process_request(self, request: Any, spider: Any = None) -> Any:
         if self.given is None:
             return None
-        return TextResponse(request.url, body=self.given, encoding="utf-8")
+        response = TextResponse(request.url, body=self.given, encoding="utf-8")
+        return self.deliver(response) if self.deliver else response
 
     def process_response(self, request: Any, response: Any, spider: Any = None) -> Any:
         self.received = response.body
@@ -90,7 +87,8 @@ class LiveCrawler:
     def __init__(self, settings: Any, guard: Guard, spider_name: str) -> None:
         self._guard = guard
         settings = _harmless(settings)
-        self._reactor = _reactor_for(settings)
+        self._loop = Loop(settings["TWISTED_REACTOR"])
+        settings.set("TWISTED_REACTOR", None, "cmdline")
         # `allowed_domains` is as `scrapy genspider` writes it.
         attributes = {"name": spider_name, "allowed_domains": [_SERVED_HOST]}
         self.crawler = Crawler(type("StandIn", (Spider,), attributes), settings)
@@ -137,11 +135,30 @@ class LiveCrawler:
             request = outcome
         raise RuntimeError("the middleware goes on replacing the request")
 
+    def let_through_early(self, count: int) -> int:
+        """How many of these disallowed requests pass if all come before robots.txt does."""
+        self.give(b"User-agent: *\nDisallow: /\n")
+        verdicts: list[Any] = []
+
+        def ask(request: Any) -> Any:
+            asking = succeed(None)
+            for step in self._deciding:
+                asking.addCallback(lambda _, step=step: deferred_from_coro(step(request=request)))
+            return asking.addCallbacks(verdicts.append, lambda failure: failure.trap(IgnoreRequest))
+
+        self._first.deliver = self._loop.later
+        self._outcome(lambda: gatherResults([ask(Request(_TRIAL_URL)) for _ in range(count)]))
+        self._first.deliver = None
+        return len(verdicts)
+
     def _through_the_chain(self, request: Any) -> Any:
         """A verdict, or the request that a middleware puts in this one's place."""
+        origin = urlsplit(request.url)[:2]
+        has_its_file = origin in self._origins
+        self._origins.add(origin)
         for step in self._deciding:
             try:
-                result = self._outcome(partial(step, request=request))
+                result = self._outcome(partial(step, request=request), has_its_file)
             except IgnoreRequest:
                 if step.func.__self__ in self.robots_middlewares:  # type: ignore[attr-defined]
                     return False
@@ -153,6 +170,7 @@ class LiveCrawler:
     def _forget(self, body: bytes | None, port: int | None) -> None:
         self._first.given, self._guard.port = body, port
         self._first.received = self._first.failure = None
+        self._origins: set[tuple[str, str]] = set()
         for middleware in self.robots_middlewares:
             # The downloader holds on to the object, so it is given a new one's state.
             kind = type(middleware)
@@ -195,34 +213,17 @@ class LiveCrawler:
 
         self.crawler.signals.connect(on_start, signals.engine_started)
         self.crawler.signals.connect(_stay_open, signals.spider_idle)
-        self._run(crawl)
+        self._loop.run(crawl)
         self.crawler.engine.pause()
 
-    def _outcome(self, call: Callable[[], Any]) -> Any:
+    def _outcome(self, call: Callable[[], Any], is_likely_prompt: bool = False) -> Any:
         """What a call comes to, unless the guard had to stop it on the way."""
         self._guard.refused.clear()
         try:
-            return self._run(call)
+            return (self._loop.run_if_needed if is_likely_prompt else self._loop.run)(call)
         finally:
             if self._guard.refused:
                 raise PermissionError(self._guard.refused[0])
-
-    def _run(self, call: Callable[[], Any]) -> Any:
-        results: list[Any] = []
-
-        def finish(result: Any) -> None:
-            results.append(result)
-            self._reactor.crash()
-
-        def begin() -> None:
-            maybeDeferred(lambda: deferred_from_coro(call())).addBoth(finish)
-
-        self._reactor.callLater(0, begin)
-        while not results:
-            self._reactor.run(installSignalHandlers=False)
-        if isinstance(results[0], Failure):
-            results[0].raiseException()
-        return results[0]
 
 
 def _stay_open() -> None:
@@ -238,13 +239,3 @@ def _harmless(given: Any) -> Any:
     middlewares = {**given.getdict("DOWNLOADER_MIDDLEWARES"), _First: -(10**9), _Last: 10**9}
     values.update(_SWITCHED_OFF, DOWNLOADER_MIDDLEWARES=middlewares)
     return Settings({n: v for n, v in values.items() if n not in defaults or v != defaults[n]})
-
-
-def _reactor_for(settings: Any) -> Any:
-    if "twisted.internet.reactor" not in sys.modules and settings["TWISTED_REACTOR"]:
-        install_reactor(settings["TWISTED_REACTOR"])
-    from twisted.internet import reactor
-
-    settings.set("TWISTED_REACTOR", None, "cmdline")
-    skip_pauses(reactor)
-    return reactor

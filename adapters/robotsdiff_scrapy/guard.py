@@ -1,17 +1,15 @@
-"""Keeps a crawler's code on loopback, out of its own folder, and from waiting.
+"""Keeps a crawler's code on loopback, and from writing into its own folder.
 
 This stops accidents, such as a middleware that calls a proxy service. It is no sandbox.
 """
 
 from __future__ import annotations
 
-import asyncio
 import builtins
 import io
 import os
 import socket
 import sys
-import time
 from typing import Any, Callable
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -26,8 +24,6 @@ _CHANGES = {
 }
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _WATCHED = frozenset((*_LOOK_UPS, *_PROGRAMS, *_CHANGES, "open"))
-# A timer shorter than this is a pause. A longer one is a time limit, and stays.
-LONGEST_PAUSE = 120
 
 
 class Guard:
@@ -94,22 +90,3 @@ class Guard:
 
         builtins.open = io.open = open_
         os.mkdir = mkdir
-
-
-def skip_pauses(reactor: Any) -> None:
-    """Older releases pause for 100 ms at each hop, and a project's middleware for seconds."""
-    from twisted.internet.task import LoopingCall
-
-    call_later, sleep = reactor.callLater, asyncio.sleep
-
-    def call_soon(delay: float, function: Any, *rest: Any, **named: Any) -> Any:
-        is_pause = delay < LONGEST_PAUSE and not isinstance(function, LoopingCall)
-        return call_later(0 if is_pause else delay, function, *rest, **named)
-
-    def nap(delay: float, result: Any = None) -> Any:
-        # Not 0, or a heartbeat would spin while a download is awaited.
-        return sleep(min(delay, 0.001), result)
-
-    reactor.callLater = call_soon
-    asyncio.sleep = nap
-    time.sleep = lambda _: None

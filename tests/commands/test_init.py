@@ -59,7 +59,7 @@ def run_steps(steps, folder, cli, **variables):
 
 
 def test_init_watches_the_installed_parser(project):
-    assert "protego@.venv" in (project.folder / "robotsdiff.toml").read_text()
+    assert "protego@requirements.txt" in (project.folder / "robotsdiff.toml").read_text()
     project("check")
     install(project, "protego==0.3.1")
     assert "equals-sign" in project("check", code=1).out

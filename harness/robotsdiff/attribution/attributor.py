@@ -5,7 +5,7 @@ from itertools import product
 
 from msgspec import structs
 
-from robotsdiff.attribution.causes import CAUSES
+from robotsdiff.attribution.causes import CAUSES, OTHER_SETTINGS
 from robotsdiff.attribution.deciding_lines import inferring
 from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
 from robotsdiff.attribution.experiments import (
@@ -99,11 +99,17 @@ class Attribution:
         for pair in range(len(self._header.pairs)):
             if positions := [position for position, _ in result.differences(self._header, pair)]:
                 by_pair[pair] = {n: self._disagreement(result, pair, n) for n in positions}
+        # Experiments on the file would blame whichever of its features the setting bears on.
+        by_setting = {
+            pair: dict.fromkeys(by_pair.pop(pair), OTHER_SETTINGS)
+            for pair in list(by_pair)
+            if self._differs_by_settings(pair)
+        }
         if not by_pair:
-            return {}
+            return by_setting
         if len(result.case.body) > _LARGEST_BODY:
             self._too_large += 1
-            return {
+            return by_setting | {
                 pair: {position: plain_cause(d) or UNEXPLAINED for position, d in found.items()}
                 for pair, found in by_pair.items()
             }
@@ -112,7 +118,11 @@ class Attribution:
         else:
             file = RuleIndex(result.case.body, may_sample=result.case.real)
             searches = [self._diagnose_pair(result, file, *item) for item in by_pair.items()]
-        return dict(zip(by_pair, (yield from together(searches)), strict=True))
+        return by_setting | dict(zip(by_pair, (yield from together(searches)), strict=True))
+
+    def _differs_by_settings(self, pair: int) -> bool:
+        old, new = (self._header.parsers[column] for column in self._header.pairs[pair])
+        return bool(old.settings) and old.settings != new.settings and old.version == new.version
 
     def _diagnose_served(
         self, case: Case, pair: int, left: dict[int, Disagreement]
@@ -217,6 +227,9 @@ class Attribution:
 
     def _witness(self, way: Way) -> Experiment[Witness | None]:
         cause, pair, change = way
+        if cause == OTHER_SETTINGS and self._stand_ins:
+            # Nothing that runs has the earlier settings.
+            return None
         usable = [entry for entry in self._specimens[way] if len(entry[1].body) <= _LARGEST_BODY]
         usable.sort(key=lambda entry: (entry[0][:2], oddness(entry[1])))
         for _, specimen in usable[:_SPECIMENS_TRIED]:

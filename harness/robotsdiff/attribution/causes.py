@@ -6,6 +6,7 @@ from pathlib import Path
 from robotsdiff.core.model import UNEXPLAINED, Cause
 from robotsdiff.core.questions import VALUE_KINDS
 
+OTHER_SETTINGS = "crawler-setting"
 _BY_FAMILY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 CAUSES = {
@@ -22,4 +23,7 @@ CAUSES |= {
     )
     for kind in VALUE_KINDS.values()
 }
+CAUSES[OTHER_SETTINGS] = Cause(
+    None, "The release is the same, and a setting of the crawler is not."
+)
 CAUSES[UNEXPLAINED] = Cause(None, "No known feature accounts for the difference.")

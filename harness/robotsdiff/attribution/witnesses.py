@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from robotsdiff.attribution.causes import OTHER_SETTINGS
 from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
 from robotsdiff.attribution.experiments import Experiment, Pair, Split, try_query
 from robotsdiff.attribution.file_diagnosis import Disagreement
@@ -93,7 +94,7 @@ class Search:
         return self._is_alike((yield from try_query(self._pair, body, query)), query)
 
     def _has_cause(self, body: bytes, query: Query) -> Experiment[bool]:
-        if self._cause == UNEXPLAINED or Outcome.UNSUPPORTED in self._split:
+        if self._cause in (UNEXPLAINED, OTHER_SETTINGS) or Outcome.UNSUPPORTED in self._split:
             return True
         found = Disagreement(query, self._split)
         if self._pair.served:

@@ -91,12 +91,12 @@ def history(**given: Any) -> Status:
 
 
 @click.command
-@options.parser_option_saying("Watch this instead of what the environment has.")
+@options.parser_option_saying("Watch this instead of what the project locks or has installed.")
 @click.option(
     "--python",
     "chosen",
     metavar="PATH",
-    help="Your project's environment. [default: .venv, venv, env, or python3 on PATH]",
+    help="Your project's environment. [default: a lock file, .venv, venv, env, or python3]",
 )
 @click.option(
     "--install-from",

@@ -7,6 +7,7 @@ from itertools import chain
 from msgspec import structs
 
 from robotsdiff.attribution.attributor import JUDGE, Attribution, StandIns
+from robotsdiff.core.config import Config
 from robotsdiff.core.model import Answers, Case, ParserInfo
 from robotsdiff.parsers.specs import parse_spec, specs_like
 from robotsdiff.parsers.worker.protocol import Request
@@ -32,7 +33,7 @@ def stand_ins(runner: Runner, header: Header) -> StandIns:
     def available(parser: ParserInfo) -> list[str]:
         if parser.spec in running:
             return [parser.spec]
-        return list(filter(runner.can_ask, [*specs_like(parser, runner.config), JUDGE]))
+        return list(filter(runner.can_ask, _may_answer_as(parser, runner.config)))
 
     @cache
     def for_pair(pair: int) -> list[tuple[str, str]]:
@@ -55,8 +56,10 @@ def recall(runner: Runner, header: Header) -> Recall:
 
     def answers(pair: int, cases: Sequence[Case], is_checked: bool) -> Iterator[list[Answers]]:
         old, new = (header.parsers[column] for column in header.pairs[pair])
-        like = specs_like(old, runner.config)
-        specs = [*like, JUDGE] if is_checked else like[:1]
+        if old.settings and old.settings != new.settings and old.version == new.version:
+            return
+        specs = _may_answer_as(old, runner.config)
+        specs = specs if is_checked else specs_like(old, runner.config)[:1]
         for spec in specs if is_checked or old.version != new.version else ():
             found = runner.try_start([parse_spec(spec, runner.config)])[0]
             if isinstance(found, ParserInfo) and (is_checked or _is_as_recorded(found, old, new)):
@@ -65,7 +68,14 @@ def recall(runner: Runner, header: Header) -> Recall:
     return answers
 
 
+def _may_answer_as(parser: ParserInfo, config: Config) -> list[str]:
+    specs, own = specs_like(parser, config), config.user_parsers.get(parser.name)
+    # A Scrapy project answers as an agent of its own, which no other parser is asked about.
+    return specs[:1] if own and own.scrapy else [*specs, JUDGE]
+
+
 def _is_as_recorded(found: ParserInfo, old: ParserInfo, new: ParserInfo) -> bool:
     """So that what it answers otherwise than `new` comes of the release alone."""
     is_same_runtime = found.runtime == new.runtime or found.runtime.endswith(f" {old.version}")
-    return found.version == old.version and is_same_runtime
+    has_its_settings = not old.settings or found.settings == old.settings
+    return found.version == old.version and is_same_runtime and has_its_settings

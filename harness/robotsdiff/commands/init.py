@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from robotsdiff.commands import scaffold
+from robotsdiff.commands import discovery, scaffold
 from robotsdiff.commands.accept import accept
 from robotsdiff.commands.plan import Plan
-from robotsdiff.core.config import FILE_NAME, Config, load_config
+from robotsdiff.core.config import FILE_NAME, Config, Settings, load_config
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import write_file
-from robotsdiff.core.progress import say
+from robotsdiff.core.progress import say, warn
 from robotsdiff.core.status import Status
 from robotsdiff.parsers.specs import gate_specs
 from robotsdiff.report.wording import parser_label
@@ -19,27 +19,29 @@ from robotsdiff.stores.baseline import baseline_paths
 
 
 def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | None) -> Status:
-    config, environment = load_config(), scaffold.find_environment(chosen)
+    config = load_config()
     is_configured = config.file is not None and config.root.resolve() == Path.cwd().resolve()
     if is_configured and typed_specs:
         raise InputError(
             f"{config.file} exists, and is never overwritten. List the parsers under "
             "`gate-parsers` there, and leave -p out."
         )
+    chosen = chosen and discovery.portable(chosen)
     if not is_configured:
-        config = Config(Path.cwd())
-    if typed_specs or is_configured:
-        with Runner(config) as runner:
-            runner.start(gate_specs(typed_specs, config))
-        parsers = runner.parsers
-    else:
-        parsers = scaffold.installed_parsers(environment, config)
-    say(f"Watching {', '.join(map(parser_label, parsers))}")
+        config = _proposed(typed_specs, chosen)
+    specs = gate_specs((), config)
+    with Runner(config) as runner:
+        runner.start(specs)
+    gate = list(zip(specs, runner.parsers, strict=True))
+    if not (is_configured or typed_specs):
+        gate = [pair for pair in gate if not discovery.is_repeat(pair[1], runner.parsers)]
+    say(f"Watching {', '.join(parser_label(parser) for _, parser in gate)}")
 
     if is_configured:
         say(f"{config.file}: kept as it is")
     else:
-        _create(Path(FILE_NAME), scaffold.configuration([parser.spec for parser in parsers]))
+        text = scaffold.configuration([spec.text for spec, _ in gate], config.user_parsers)
+        _create(Path(FILE_NAME), text)
     config = load_config()
     recorded = [
         *baseline_paths(config.report_path("baseline"), gate_specs((), config)),
@@ -48,19 +50,30 @@ def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | Non
     if kept := [str(path) for path in recorded if path.exists()]:
         say(f"{', '.join(kept)}: kept, so no baseline was made; `robotsdiff accept` rewrites them")
     else:
-        inputs = inputs_for(config, sweeps=True)
-        accept(Plan("accept", config, inputs))
+        accept(Plan("accept", config, inputs_for(config, sweeps=True)))
     _create(config.report_path("latest") / ".gitignore", "*\n")
     requirement = install_from or scaffold.own_requirement()
-    _create(scaffold.WORKFLOW, scaffold.workflow(environment, parsers, requirement))
+    environment = discovery.find_environment(chosen)
+    _create(scaffold.WORKFLOW, scaffold.workflow(environment, gate, requirement))
 
     say("Commit these files. `robotsdiff check` now fails when an upgrade changes an answer.")
+    for _, parser in gate:
+        if parser.settings.get("measured: User-agent lines obeyed") == "none":
+            warn(f"{parser.spec} obeys no robots.txt as it is set up, and the baseline says so.")
     if not requirement:
         say(
             "For the workflow, set the repository variable ROBOTSDIFF_REQUIREMENT to "
             "robotsdiff's git URL."
         )
     return Status.PASS
+
+
+def _proposed(typed_specs: Sequence[str], chosen: str | None) -> Config:
+    if typed_specs:
+        watched = discovery.Watched(list(map(discovery.portable_spec, typed_specs)))
+    else:
+        watched = discovery.discover(chosen)
+    return Config(Path.cwd(), Settings(gate_parsers=watched.specs), watched.projects)
 
 
 def _create(path: Path, text: str) -> None:

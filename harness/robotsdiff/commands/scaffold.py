@@ -4,56 +4,43 @@ import json
 import os
 import re
 import shlex
+import sys
+from collections.abc import Mapping, Sequence
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 import tomli_w
 
-from robotsdiff.core.config import FORMAT, Config
+from robotsdiff.core.config import FORMAT, UserParser
 from robotsdiff.core.model import ParserInfo
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.specs import parse_spec
-from robotsdiff.running.runner import Runner
+from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.where import FromConfig, InEnvironment
 
 WORKFLOW = Path(".github/workflows/robotsdiff.yml")
-_WATCHABLE = ("scrapy", "protego", "rerp", "reppy", "robotspy")
+_PROJECT_STEPS = """\
+      - uses: actions/setup-python@v6
+        with:
+          python-version: <<PYTHON>>
+      - name: Install this project
+        run: |
+          <<INSTALL>>
+"""
 
 
-def find_environment(chosen: str | None) -> str:
-    """The project's Python environment, as a spec's WHERE."""
-    if chosen:
-        return chosen
-    for name in (".venv", "venv", "env"):
-        if Path(name, "bin/python").exists():
-            return name
-    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    if active and Path(active).is_relative_to(Path.cwd()):
-        return os.path.relpath(active)
-    # Looked up on PATH at each run, so that it means the same on another machine.
-    return "python3"
-
-
-def installed_parsers(environment: str, config: Config) -> list[ParserInfo]:
-    """The parsers that the environment has; failing any, its standard library's."""
-    specs = [parse_spec(f"{name}@{environment}", config) for name in _WATCHABLE]
-    if Path("node_modules/robots-parser").is_dir():
-        specs.append(parse_spec("robots-parser@.", config))
-    with Runner(config) as runner:
-        found = [state for state in runner.try_start(specs) if isinstance(state, ParserInfo)]
-        if not found:
-            runner.start([parse_spec(f"urllib@{environment}", config)])
-        return found or runner.parsers
-
-
-def configuration(specs: list[str]) -> str:
+def configuration(specs: Sequence[str], projects: Mapping[str, UserParser]) -> str:
     """The text of a first robotsdiff.toml."""
+    tables = {
+        name: {key: value for key in ("scrapy", "lock", "python") if (value := getattr(table, key))}
+        for name, table in projects.items()
+    }
     return (
         f"format = {FORMAT}\n\n"
-        "# What `check` and `accept` hold against the baseline: whatever is installed there.\n"
+        "# What `check` and `accept` hold against the baseline.\n"
         + tomli_w.dumps({"gate-parsers": specs})
         + "\n# To gate on your own crawl too:\n"
-        '# sources = ["bundled", "robots/"]\n'
-        '# agents = ["MyBot"]\n'
+        '# sources = ["bundled", "sweep", "robots/"]\n'
+        + ("\n" + tomli_w.dumps({"parsers": tables}) if tables else '# agents = ["MyBot"]\n')
     )
 
 
@@ -70,7 +57,7 @@ def own_requirement() -> str | None:
 
 
 def _install_commands(environment: str) -> list[str]:
-    is_folder = environment != "python3" and not os.path.isfile(environment)
+    is_folder = os.path.isdir(environment)
     python = shlex.quote(f"{environment}/bin/python") if is_folder else "python3"
     commands = [f"python -m venv {shlex.quote(environment)}"] if is_folder else []
     if Path("uv.lock").exists() and is_folder:
@@ -89,28 +76,60 @@ def _install_commands(environment: str) -> list[str]:
         commands.append(f"{python} -m pip install .")
     else:
         commands.append("# Install your project's dependencies here.")
-    return commands + ["npm ci"] * Path("package-lock.json").exists()
+    if Path("package.json").exists():
+        commands.append("npm ci" if Path("package-lock.json").exists() else "npm install")
+    return commands
 
 
-def workflow(environment: str, parsers: list[ParserInfo], requirement: str | None) -> str:
-    """The text of the GitHub workflow."""
-    versions = (re.fullmatch(r"CPython ((3\.\d+)\.\d+)", parser.runtime) for parser in parsers)
-    found = next(filter(None, versions), None)
-    # urllib changes between patch releases, so there the whole version is pinned.
-    python = (found[1] if parsers[0].name == "urllib" else found[2]) if found else "3.x"
-    upcoming = [
-        f'"$robotsdiff" diff {shlex.quote(parser.spec)} {parser.name}==latest '
-        f'-o "$RUNNER_TEMP/reports/{parser.name}" || status=$?'
-        for parser in {parser.name: parser for parser in parsers}.values()
-        if parser.name in CATALOGUE and CATALOGUE[parser.name].package
-    ]
-    template = (Path(__file__).parent / "workflow.yml").read_text()
+def workflow(
+    environment: str, gate: Sequence[tuple[Spec, ParserInfo]], requirement: str | None
+) -> str:
+    """The text of the GitHub workflow. It installs the project only for a parser that needs it."""
+    in_project = [parser for spec, parser in gate if _needs_the_project(spec)]
+    on_our_python = [parser for spec, parser in gate if spec.text == parser.name == "urllib"]
+    upcoming = {
+        name: f'"$robotsdiff" diff {shlex.quote(old)} {name}==latest '
+        f'-o "$RUNNER_TEMP/reports/{name}" || status=$?'
+        for old, name in filter(None, (_upgradable(spec) for spec, _ in gate))
+    }
     fields = {
-        "PYTHON": json.dumps(python),
+        # What robotsdiff installs runs on robotsdiff's Python, as it did for the baseline.
+        "OUR_PYTHON": _python_of(on_our_python, "{}.{}".format(*sys.version_info)),
+        "PYTHON": _python_of(in_project, "3.x"),
         "REQUIREMENT": json.dumps(requirement)
         if requirement
         else "${{ vars.ROBOTSDIFF_REQUIREMENT }}",
         "INSTALL": "\n          ".join(_install_commands(environment)),
-        "UPCOMING": "\n          ".join(upcoming or ['"$robotsdiff" --version']),
+        "UPCOMING": "\n          ".join(upcoming.values() or ['"$robotsdiff" --version']),
     }
+    template = (Path(__file__).parent / "workflow.yml").read_text()
+    template = template.replace("<<PROJECT>>\n", _PROJECT_STEPS if in_project else "")
     return re.sub(r"<<(\w+)>>", lambda field: fields[field[1]], template)
+
+
+def _needs_the_project(spec: Spec) -> bool:
+    if not isinstance(spec.where, FromConfig):
+        return isinstance(spec.where, InEnvironment)
+    table = spec.where.parser
+    if table.scrapy and spec.text.lower() != spec.name:
+        return isinstance(spec.where.python, InEnvironment)
+    return not table.scrapy or bool(table.python)
+
+
+def _upgradable(spec: Spec) -> tuple[str, str] | None:
+    """A spec to compare, and the name of the parser whose latest release to compare it with."""
+    if not isinstance(spec.where, FromConfig):
+        return (spec.text, spec.name) if CATALOGUE[spec.name].package else None
+    table = spec.where.parser
+    if table.scrapy and table.python:
+        # Only that environment has what the project imports, so Scrapy is compared alone.
+        return f"scrapy@{table.python}", "scrapy"
+    return (spec.text, spec.name) if table.scrapy else None
+
+
+def _python_of(parsers: Sequence[ParserInfo], otherwise: str) -> str:
+    for parser in parsers:
+        if found := re.fullmatch(r"CPython ((3\.\d+)\.\d+)", parser.runtime):
+            # urllib changes between patch releases, so there the whole version is pinned.
+            return json.dumps(found[1] if parser.name == "urllib" else found[2])
+    return json.dumps(otherwise)

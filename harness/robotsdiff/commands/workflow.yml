@@ -20,17 +20,12 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: <<OUR_PYTHON>>
       - name: Install robotsdiff
         run: |
           python -m venv "$RUNNER_TEMP/robotsdiff"
           "$RUNNER_TEMP/robotsdiff/bin/pip" install --quiet "${ROBOTSDIFF_REQUIREMENT:?set this repository variable}"
-      - uses: actions/setup-python@v6
-        with:
-          python-version: <<PYTHON>>
-      - name: Install this project
-        run: |
-          <<INSTALL>>
+<<PROJECT>>
       - name: Compare with the baseline
         run: |
           "$RUNNER_TEMP/robotsdiff/bin/robotsdiff" check -o "$RUNNER_TEMP/reports/check"

@@ -20,7 +20,7 @@ FORMAT = 1
 FILE_NAME = "robotsdiff.toml"
 _GOES_WITH = {
     "fetch": "callable",
-    **dict.fromkeys(("settings", "spider", "packages", "leave-out"), "scrapy"),
+    **dict.fromkeys(("lock", "settings", "spider", "packages", "leave-out"), "scrapy"),
 }
 _KEY_AND_TEXT = re.compile(r"""^[ \t]*(\w+)[ \t]*=[ \t]*["']?([^"'\n]+)""", re.MULTILINE)
 
@@ -38,6 +38,7 @@ class UserParser(Struct, frozen=True):
     fetch: str | None = None
     # A Scrapy project: the folder that holds its scrapy.cfg. The keys below go with it.
     scrapy: str | None = None
+    lock: str | None = None
     settings: str | None = None
     spider: str | None = None
     packages: list[str] = []
@@ -159,4 +160,6 @@ def _read_parser(name: str, table: object, place: str) -> UserParser:
     for key, kind in _GOES_WITH.items():
         if getattr(parser, key.replace("-", "_")) and not getattr(parser, kind):
             raise InputError(f"{place}: `{key}` goes only with `{kind}`. Remove it.")
+    if parser.lock and parser.python:
+        raise InputError(f"{place}: Scrapy comes from `lock` or from `python`. Keep one.")
     return parser

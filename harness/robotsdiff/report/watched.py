@@ -30,4 +30,6 @@ def watched_line(summary: Summary) -> str:
         line += f". Not watched: fetching by {', '.join(unasked)}, as no served case was compared"
     if not (unable or unasked):
         line += ". Not watched: HTTPS, slow sites, and how long a copy is kept"
+    if any("ROBOTSTXT_OBEY" in header.parsers[new].settings for _, new in header.pairs):
+        line += ". Scrapy's settings were watched, but not what a spider does as it runs"
     return f"{line}."

@@ -34,9 +34,12 @@ def whole_changes(summary: Summary) -> Iterator[WholeChange]:
 
 
 def _settings(summary: Summary, pair: int) -> Iterator[WholeChange]:
-    old, new = (summary.header.parsers[column].settings for column in summary.header.pairs[pair])
+    first, second = (summary.header.parsers[column] for column in summary.header.pairs[pair])
+    old, new = first.settings, second.settings
     # A side that has none is a bare parser, or a record from before there were any.
-    for name in sorted(old.keys() | new.keys()) if old else ():
+    for name in (
+        sorted(old.keys() | new.keys()) if old and (new or first.name == second.name) else ()
+    ):
         if old.get(name) != new.get(name):
             yield WholeChange(pair, "setting", name, old.get(name), new.get(name), (SETTING,))
 

@@ -10,6 +10,7 @@ from robotsdiff.parsers.install import (
     from_source,
     in_container,
     in_environment,
+    scrapy_project,
 )
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import (
@@ -39,4 +40,6 @@ _INSTALLERS: dict[type[Where], Installer] = {
 
 def install(spec: Spec) -> Launcher:
     """Raises UnavailableError if the parser cannot be had."""
+    if isinstance(spec.where, FromConfig) and spec.where.parser.scrapy:
+        return scrapy_project.install(spec, spec.where, install)
     return _INSTALLERS[type(spec.where)](spec, spec.where)

@@ -10,6 +10,9 @@ from robotsdiff.core.text import clip, some_of
 from robotsdiff.results.whole_changes import WholeChange
 from robotsdiff.stores.run_format import Header
 
+# What an adapter found out by trying, and reports among its settings.
+_MEASURED = "measured: "
+
 
 def whole_change_lines(
     header: Header, changes: Sequence[WholeChange]
@@ -23,20 +26,25 @@ def whole_change_lines(
             yield change, _method_line(change, old, new)
         elif change.about == "setting":
             before, after = (_setting(value) for value in (change.before, change.after))
-            yield (
-                change,
-                f"The setting {change.name} of {spec} was {before}, and is now {after}.",
-            )
+            subject = f"The setting {change.name} of {spec}"
+            if change.name.startswith(_MEASURED):
+                subject = f"For {spec}, the measure of {change.name.removeprefix(_MEASURED)}"
+            yield change, f"{subject} was {before}, and is now {after}."
     for pair, having in groupby(blocks, lambda change: change.pair):
         listed = list(having)
         kinds = tuple(kind for change in listed for kind in change.kinds)
+        why = (
+            "the settings that gave them have changed."
+            if any(change.about == "setting" and change.pair == pair for change in changes)
+            else "the parser that gave them cannot be installed here. To see the queries, give "
+            "its old and new versions to `robotsdiff diff`."
+        )
         yield (
             listed[0]._replace(name="sweep", kinds=kinds),
             (
                 f"{header.spec_of(pair)} answers otherwise in these blocks of the sweep: "
                 f"{some_of((change.name for change in listed), 100)}. The baseline has only "
-                "their digests, and the parser that gave them cannot be installed here. To see "
-                "the queries, give its old and new versions to `robotsdiff diff`."
+                f"their digests, and {why}"
             ),
         )
 

@@ -1,0 +1,159 @@
+"""Which parsers `init` watches, and where each comes from. A lock file comes first."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from robotsdiff.commands.manifests import declared_packages, scrapy_projects
+from robotsdiff.core.config import Config, UserParser
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.model import ParserInfo
+from robotsdiff.core.progress import warn
+from robotsdiff.parsers.catalogue import CATALOGUE
+from robotsdiff.parsers.locks import find_locks, locked_versions
+from robotsdiff.parsers.specs import parse_spec
+from robotsdiff.running.runner import Runner
+
+# Looked up on PATH at each run, so that it means the same on another machine.
+_ON_PATH = "python3"
+_PARSER_OF = {canonicalize_name(e.package): e.name for e in CATALOGUE.values() if e.package}
+_LOCK_FILES = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock*.toml")
+_SOUNDS_LIKE_A_PARSER = re.compile(r"robots?-?(te?xt|parse|exclusion)")
+
+
+@dataclass
+class Watched:
+    """The gate's specs, and the tables of the Scrapy projects among them."""
+
+    specs: list[str] = field(default_factory=list)
+    projects: dict[str, UserParser] = field(default_factory=dict)
+
+
+def find_environment(chosen: str | None, folder: Path = Path()) -> str:
+    """The project's Python environment, as a spec's WHERE."""
+    if chosen:
+        return chosen
+    for place in (parent / name for parent in _up(folder) for name in (".venv", "venv", "env")):
+        if (place / "bin/python").exists():
+            return str(place)
+    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    if active and Path(active).is_relative_to(Path.cwd()):
+        return os.path.relpath(active)
+    return _ON_PATH
+
+
+def portable(place: str) -> str:
+    """A WHERE that holds no absolute path."""
+    path = Path(os.path.expanduser(place))
+    if not path.is_absolute():
+        return place
+    if not path.is_relative_to(Path.cwd()) and shutil.which(path.name) == str(path):
+        return path.name
+    if path.parent.name == "bin" and (path.parents[1] / "pyvenv.cfg").exists():
+        path = path.parents[1]
+    relative = os.path.relpath(path)
+    if relative.startswith(".."):
+        warn(f"{place} is outside this folder, so {relative} must exist wherever the gate runs.")
+    return relative if relative.startswith(".") else f"./{relative}"
+
+
+def portable_spec(spec: str) -> str:
+    name, at, place = spec.partition("@")
+    return name + at + (place and portable(place))
+
+
+def discover(chosen: str | None) -> Watched:
+    """`chosen` is the environment that the user named, which then outranks any lock file."""
+    projects, watched = scrapy_projects(), Watched()
+    # One outside the repository cannot be committed, so there a lock file is still better.
+    is_final = bool(chosen and not chosen.startswith(".."))
+    for folder in projects:
+        name = "scrapy-project" if len(projects) == 1 else _name_for(folder)
+        lock = None if is_final else _locked(folder).get("scrapy")
+        python = None if lock else find_environment(chosen, folder)
+        if python and not _installed(["scrapy"], python):
+            raise _nowhere("scrapy", folder / "scrapy.cfg", python)
+        watched.projects[name] = UserParser(scrapy=str(folder), lock=lock, python=python)
+    # Scrapy answers through Protego, and a change there must count once.
+    covered = {"scrapy", "protego"} if projects else set()
+    places = _places(chosen, {} if is_final else _locked(Path()), covered)
+    watched.specs = [*watched.projects, *(f"{name}@{place}" for name, place in places.items())]
+    return watched
+
+
+def is_repeat(parser: ParserInfo, parsers: list[ParserInfo]) -> bool:
+    """Whether a Scrapy project among the parsers answers through this one."""
+    wrapper = f"scrapy.robotstxt.{parser.name}robotparser"
+    return any(other.settings.get("ROBOTSTXT_PARSER", "").lower() == wrapper for other in parsers)
+
+
+def _places(chosen: str | None, locked: dict[str, str], covered: set[str]) -> dict[str, str]:
+    declared, environment = declared_packages(Path()), find_environment(chosen)
+    named = {name: lock.path for lock in find_locks(Path()) for name in lock.refused}
+    named |= {
+        name: declared[package] for package, name in _PARSER_OF.items() if package in declared
+    }
+    # Where the project names no parser, it may use any that its environment has.
+    wanted = [*named] if named or locked or covered else [*_PARSER_OF.values()]
+    if "scrapy" in (*named, *locked):
+        covered = covered | {"protego"}
+    places = {name: lock for name, lock in locked.items() if name not in covered}
+    if unlocked := [name for name in wanted if name not in (*places, *covered)]:
+        places |= _installed(unlocked, environment)
+        for name in sorted(named.keys() - places.keys() - covered):
+            raise _nowhere(name, named[name], environment)
+    if "scrapy" in places:
+        places.pop("protego", None)
+    if places or covered:
+        return places
+    for file in (file for pattern in _LOCK_FILES for file in Path().glob(pattern)):
+        # Raises on one that cannot be read, which may be the one that names a parser.
+        locked_versions(file)
+    for package in filter(_SOUNDS_LIKE_A_PARSER.search, declared):
+        raise InputError(
+            f"{declared[package]} names {package}, which robotsdiff has no adapter for. Wrap it as "
+            "docs/adapters.md shows, or run `robotsdiff init -p urllib` if that is your parser."
+        )
+    return {"urllib": environment}
+
+
+def _locked(folder: Path) -> dict[str, str]:
+    """By parser, the best lock file that pins it, from this folder up."""
+    found: dict[str, str] = {}
+    for lock in (lock for parent in _up(folder) for lock in find_locks(parent)):
+        for name in lock.parsers:
+            found.setdefault(name, str(lock.path))
+    return found
+
+
+def _installed(names: list[str], environment: str) -> dict[str, str]:
+    config = Config(Path.cwd())
+    places = {name: "." if CATALOGUE[name].on_npm else environment for name in names}
+    with Runner(config) as runner:
+        states = runner.try_start([parse_spec(f"{n}@{places[n]}", config) for n in names])
+    return {s.name: places[s.name] for s in states if isinstance(s, ParserInfo)}
+
+
+def _nowhere(name: str, named_in: Path, environment: str) -> InputError:
+    place, how = environment, "name its environment with --python"
+    if CATALOGUE[name].on_npm:
+        place, how = ".", "run `npm install`"
+    locks = (lock for parent in _up(named_in.parent) for lock in find_locks(parent))
+    why = next((f" ({lock.refused[name]})" for lock in locks if name in lock.refused), "")
+    return InputError(
+        f"{named_in} says that this project uses {name}, but no lock file pins it{why}, and "
+        f"`{name}@{place}` does not load. Lock or pin its version, or {how}."
+    )
+
+
+def _up(folder: Path) -> list[Path]:
+    """A relative folder, and those above it as far as the current one."""
+    return [folder, *folder.parents]
+
+
+def _name_for(folder: Path) -> str:
+    return "scrapy-" + re.sub(r"[^a-z0-9._]+", "-", str(folder).lower())

@@ -1,0 +1,229 @@
+"""The gate on a project that `scrapy startproject` made."""
+
+import shutil
+import textwrap
+
+import pytest
+
+from support import corpus_file, outcomes
+from support.scrapy_projects import STOCK, crawl, scrapy, scrapy_python
+
+ROBOTS = (
+    "User-agent: *\nDisallow: /all\nDisallow: /*.pdf\n\nUser-agent: mozilla\nDisallow: /browser\n\n"
+    "User-agent: shopbot\nDisallow: /shop\n\nUser-agent: headerbot\nDisallow: /header\n"
+)
+PATHS = ("/all", "/a.pdf", "/browser", "/shop", "/header", "/all/ours")
+SUBCLASS = f"""
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+
+class Lenient(RobotsTxtMiddleware):
+    def process_request_2(self, rp, request, *rest):
+        if "ours" not in request.url:
+            super().process_request_2(rp, request, *rest)
+
+DOWNLOADER_MIDDLEWARES = {{"{STOCK}": None, "shop.settings.Lenient": 100}}
+"""
+REPLACEMENT = f"""
+from scrapy import Request
+from scrapy.exceptions import IgnoreRequest
+
+class Manners:
+    @classmethod
+    def from_crawler(cls, crawler):
+        made = cls()
+        made.crawler, made.files = crawler, {{}}
+        return made
+
+    async def process_request(self, request):
+        origin, path = request.url.rsplit("/", 1) if "ours" not in request.url else ("", "")
+        if path not in ("", "robots.txt"):
+            if origin not in self.files:
+                reply = await self.crawler.engine.download_async(Request(origin + "/robots.txt"))
+                self.files[origin] = reply.text
+            if "/" + path in self.files[origin]:
+                raise IgnoreRequest("robots.txt says no")
+
+DOWNLOADER_MIDDLEWARES = {{"{STOCK}": None, "shop.settings.Manners": 543}}
+"""
+OWN_PARSER = """
+from scrapy.robotstxt import ProtegoRobotParser
+
+class Contrary(ProtegoRobotParser):
+    def allowed(self, url, user_agent):
+        return isinstance(user_agent, bytes) and not super().allowed(url, user_agent)
+
+ROBOTSTXT_PARSER = Contrary
+"""
+IN_HEADERS = 'DEFAULT_REQUEST_HEADERS = {"user-agent": "HeaderBot/2"}\n'
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("started")
+    scrapy("startproject", "shop", "crawler", folder=folder)
+    return folder / "crawler"
+
+
+class Project:
+    def __init__(self, cli, started):
+        self.cli, self.folder = cli, shutil.copytree(started, cli.folder / "crawler")
+        self._settings = (self.folder / "shop/settings.py").read_text()
+        served = corpus_file(ROBOTS, *PATHS, case="served", extra="served = { redirects = 1 }")
+        cli.write("cases/plain.toml", corpus_file(ROBOTS, *PATHS))
+        cli.write("cases/served.toml", served.replace("robustness", "retrieval"))
+        self.configure()
+
+    def configure(self, more=""):
+        self.cli.write(
+            "robotsdiff.toml",
+            'gate-parsers = ["shop"]\nsources = ["cases"]\n[parsers.shop]\nscrapy = "crawler"\n'
+            f'python = "{scrapy_python()}"\n{more}\n',
+        )
+
+    def set(self, code):
+        self.cli.write("crawler/shop/settings.py", self._settings + textwrap.dedent(code))
+
+    def files(self):
+        return {path: path.is_file() and path.read_bytes() for path in self.folder.rglob("*")}
+
+
+@pytest.fixture
+def project(cli, started):
+    return Project(cli, started)
+
+
+def test_each_deciding_setting_fails_the_check_by_name(project, run):
+    run("accept")
+    changes = {
+        "ROBOTSTXT_OBEY": "ROBOTSTXT_OBEY = False",
+        "ROBOTSTXT_PARSER": 'ROBOTSTXT_PARSER = "scrapy.robotstxt.PythonRobotParser"',
+        # These two change no answer, as no file names them.
+        "USER_AGENT": 'USER_AGENT = "Unheard/1.0"',
+        "ROBOTSTXT_USER_AGENT": 'ROBOTSTXT_USER_AGENT = "Unheard"',
+        "[RobotsTxtMiddleware]": f'DOWNLOADER_MIDDLEWARES = {{"{STOCK}": None}}',
+    }
+    project.set(changes["ROBOTSTXT_OBEY"])
+    causes = run("check", "--format=json", code=1).json["causes"]
+    assert [cause["cause"] for cause in causes] == ["crawler-setting"]
+    for name, code in changes.items():
+        project.set(code)
+        assert f"{name} of shop was" in " ".join(run("check", code=1).out.split())
+
+
+def test_a_spider_that_overrides_one_is_named_and_can_be_gated(project, run):
+    run("accept")
+    spider = 'import scrapy\nclass News(scrapy.Spider):\n    name = "news"\n    custom_settings = '
+    project.cli.write("crawler/shop/spiders/news.py", spider + '{"ROBOTSTXT_OBEY": False}')
+    assert "ROBOTSTXT_OBEY of the spider news" in " ".join(run("check", code=1).out.split())
+    project.configure('spider = "news"')
+    assert set(outcomes(run("run", "-pshop", "--format=json"), "shop")) == {"allow"}
+
+
+def test_the_rest_of_a_project_changes_nothing_and_does_nothing(project, run, site, monkeypatch):
+    run("accept")
+    project.cli.write(
+        "crawler/shop/spiders/slow.py",
+        'import scrapy\nclass Slow(scrapy.Spider):\n    name = "slow"\n'
+        '    custom_settings = {"DOWNLOAD_DELAY": 900}',
+    )
+    project.set(f"""
+        import asyncio, logging, os, time
+        os.makedirs("logs/today", exist_ok=True)
+        logging.getLogger().addHandler(logging.FileHandler("logs/today/crawl.log"))
+
+        class Outbound:
+            async def process_request(self, request):
+                request.meta["proxy"] = "{site.origin}"
+                time.sleep(900)
+                await asyncio.sleep(900)
+
+        BOT_NAME, DOWNLOAD_DELAY, AUTOTHROTTLE_ENABLED = "other", 900, True
+        HTTPCACHE_ENABLED, JOBDIR, LOG_FILE = True, "job", "scrapy.log"
+        FEEDS = {{"items.json": {{"format": "json"}}}}
+        ITEM_PIPELINES = {{"absent.Pipeline": 1}}
+        EXTENSIONS = {{"absent.Extension": 1}}
+        DOWNLOADER_MIDDLEWARES = {{
+            "shop.middlewares.ShopDownloaderMiddleware": 50,
+            "shop.settings.Outbound": 543,
+            "absent.RotatingProxyMiddleware": 610,
+        }}
+    """)
+    monkeypatch.setenv("http_proxy", site.origin)
+    monkeypatch.setenv("SCRAPY_SETTINGS_MODULE", "absent.settings")
+    before = project.files()
+    run("check")
+    assert (project.files(), site.requests) == (before, [])
+
+
+def test_middleware_that_connects_elsewhere_is_stopped_and_gives_no_verdict(project, run, site):
+    project.set(f"""
+        class Relay:
+            def process_request(self, request):
+                if not request.url.startswith("{site.origin}"):
+                    return request.replace(url="{site.url}")
+
+        DOWNLOADER_MIDDLEWARES = {{"shop.settings.Relay": 543}}
+    """)
+    ran = run("run", "-pshop", "--family=retrieval", "--format=json")
+    assert (set(outcomes(ran, "shop")), site.requests) == ({"error"}, [])
+    assert "does not let a crawler connect to 127.0.0.1" in ran.out
+    project.configure('leave-out = ["shop.settings.Relay"]')
+    assert outcomes(run("run", "-pshop", "--format=json"), "shop")[0] == "disallow"
+
+
+@pytest.mark.parametrize(
+    ("code", "forbidden"),
+    [
+        (IN_HEADERS + 'USER_AGENT = "Mozilla/5.0 (compatible; Unheard/1.0)"', {"/browser"}),
+        (IN_HEADERS + f'DOWNLOADER_MIDDLEWARES = {{"{STOCK}": 543}}', {"/header"}),
+        (SUBCLASS, {"/all", "/a.pdf"}),
+        (REPLACEMENT, {"/all", "/browser", "/shop", "/header"}),
+        (OWN_PARSER, {"/browser", "/shop", "/header"}),
+    ],
+    ids=["whole header", "moved", "subclassed", "replaced", "own parser"],
+)
+def test_the_project_answers_as_its_real_crawl(project, run, site, code, forbidden):
+    project.set(code)
+    site.serve(ROBOTS.encode())
+    real = crawl([site.origin + path for path in PATHS], project.folder)
+    assert real == ["disallow" if path in forbidden else "allow" for path in PATHS]
+    assert outcomes(run("run", "-pshop", "--format=json"), "shop") == real * 2
+
+
+@pytest.mark.parametrize(
+    ("file", "code", "said"),
+    [
+        ("settings", "\nimport absent", "shop/settings.py, line 2: ModuleNotFoundError"),
+        (
+            "spiders/a",
+            "raise SystemExit('no key')",
+            "shop/spiders/a.py, line 1: SystemExit: no key",
+        ),
+    ],
+)
+def test_a_project_that_does_not_import_is_an_error(project, run, file, code, said):
+    project.cli.write(f"crawler/shop/{file}.py", code)
+    assert said in run("accept", code=3).err
+
+
+def test_two_releases_are_compared_under_the_projects_settings(project, run):
+    project.set("REDIRECT_ENABLED = False")
+    project.cli.write(
+        "cases/served.toml",
+        corpus_file(
+            ROBOTS,
+            "/all",
+            family="retrieval",
+            extra="served = { redirects = 1, other_host = true }",
+        ),
+    )
+    # With redirects followed, this bump opens the site. Nor does the default agent's version count.
+    run("diff", "shop==2.11.1", "shop==2.11.2")
+
+
+def test_matrix_says_that_the_project_answers_as_its_own_agent(project, run):
+    project.set('ROBOTSTXT_USER_AGENT = "ShopBot/3"')
+    project.cli.write("robots.txt", ROBOTS)
+    project.cli.write("rows.csv", "agent,url,expected\nOther,https://shop.test/shop,disallow\n")
+    said = " ".join(run("matrix", "robots.txt", "rows.csv", "-pshop").out.split())
+    assert "shop got ShopBot/3 (the project's ROBOTSTXT_USER_AGENT" in said
