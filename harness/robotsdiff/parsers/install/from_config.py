@@ -10,6 +10,7 @@ from robotsdiff.core.errors import UnavailableError
 from robotsdiff.core.locations import bundled
 from robotsdiff.parsers.install.images import pulled_image
 from robotsdiff.parsers.install.python import find_python, python_in
+from robotsdiff.parsers.install.vouching import Expected
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.where import FromConfig, FromIndex, InEnvironment
 from robotsdiff.parsers.worker.channel import ProcessChannel
@@ -30,7 +31,10 @@ def install(spec: Spec, where: FromConfig) -> Launcher:
     command = parser.command or [str(_python(where)), *arguments]
     if not shutil.which(str(root / command[0]) if "/" in command[0] else command[0]):
         raise UnavailableError(f"`{command[0]}` is not a program that can be run", fix)
-    return Launcher(partial(ProcessChannel, command, os.environ, root), fix)
+    expected = Expected(
+        fix, python=where.python.python if isinstance(where.python, FromIndex) else ""
+    )
+    return Launcher(partial(ProcessChannel, command, os.environ, root), fix, vouch=expected)
 
 
 def _python(where: FromConfig) -> Path:
