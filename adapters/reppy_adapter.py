@@ -39,7 +39,7 @@ class Reppy(Adapter):
         return self.rules
 
     def allowed(self, agent: str, url: str) -> Any:
-        origin = _ORIGIN.match(url)
+        origin = _ORIGIN.match(self.file_origin or url)
         try:
             rules = self.rules_at(origin[0] if origin else _DEFAULT_ORIGIN)
         except ValueError:

@@ -44,9 +44,9 @@ function rulesByOrigin(parse, body) {
   };
 }
 
-function answer(rulesFor, { kind, agent, url }) {
+function answer(rulesFor, { kind, agent, url, origin }) {
   try {
-    const rules = rulesFor(url);
+    const rules = rulesFor(origin ?? url);
     if (kind !== "access" && !(METHODS[kind] in rules)) return "unsupported";
     if (kind === "host") return { value: rules.getPreferredHost() ?? null };
     if (kind === "sitemaps") return { value: rules.getSitemaps() };

@@ -37,6 +37,8 @@ class Adapter:
     capabilities: tuple[str, ...] = ()
     # A crawler's settings that decide its answers, by name.
     settings: Mapping[str, str] = {}
+    # While a URL on another site than the file's is being asked: where the file is from.
+    file_origin = ""
 
     def parse(self, body: bytes) -> None:
         raise NotImplementedError
@@ -141,6 +143,7 @@ def _answer(adapter: Adapter, query: dict[str, str]) -> Any:
     kind = query["kind"]
     try:
         if kind == "access":
+            adapter.file_origin = query.get("origin", "")
             verdict = adapter.allowed(query["agent"], query["url"])
             if verdict is True:
                 return "allow"

@@ -35,6 +35,7 @@ def load_run(path: str | os.PathLike[str]) -> pd.DataFrame:
     frame = pd.DataFrame(rows, columns=[*RESULT_COLUMNS, "parser", "version", "outcome", "cause"])
     frame.attrs["missing"] = [missing.spec for missing in run.header.missing]
     frame.attrs["skipped"] = [f"{entry.source}: {entry.reason}" for entry in run.footer.skipped]
+    frame.attrs["without_file"] = run.footer.without_file or {}
     frame.attrs["notes"] = [*run.footer.warnings, *run.footer.notes]
     return frame
 

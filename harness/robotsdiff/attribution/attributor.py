@@ -208,7 +208,8 @@ class Attribution:
 
         def rank_of(position: int) -> _Rank:
             query = case.queries[position]
-            urgency = 0 if position in self.preferred else 1 if query.own else 2 + bool(case.block)
+            is_users = query.own or query.as_own_agent
+            urgency = 0 if position in self.preferred else 1 if is_users else 2 + bool(case.block)
             # Two values tell more than a value and none.
             has_none = query.kind != ACCESS and NO_VALUE in result.words(position)
             return urgency, len(case.body) // 2000 + has_none, len(query.url), len(case.body)

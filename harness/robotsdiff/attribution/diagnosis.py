@@ -7,11 +7,11 @@ disagreement, it lies in the file around them. This module also decides what is 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from robotsdiff.attribution.experiments import Experiment, Pair, Split, together
+from robotsdiff.attribution.experiments import Experiment, Pair, Split, together, try_query
 from robotsdiff.attribution.file_diagnosis import Disagreement, Numbered, diagnose_file, kept_by
 from robotsdiff.attribution.rule_diagnosis import MOST_RULES, Rule, diagnose_rules
 from robotsdiff.attribution.rule_index import RuleIndex
-from robotsdiff.core.model import FAULTS, UNEXPLAINED, VERDICTS
+from robotsdiff.core.model import FAULTS, UNEXPLAINED, VERDICTS, Outcome, Query
 from robotsdiff.core.questions import ACCESS, VALUE_KINDS
 
 _SAMPLE = 5
@@ -22,6 +22,8 @@ def plain_cause(disagreement: Disagreement) -> str | None:
     query, split = disagreement
     if split[0] in VERDICTS and split[1] in VERDICTS:
         return None
+    if query.file_origin and Outcome.ERROR in split:
+        return "other-site"
     if fault := next((word for word in split[::-1] if word in FAULTS), None):
         return f"parser-{fault}"
     return "parser-error" if query.kind == ACCESS else VALUE_KINDS[query.kind].cause
@@ -42,6 +44,13 @@ class Diagnoser:
     ) -> Experiment[list[str]]:
         causes = {n: cause for n, d in enumerate(found) if (cause := plain_cause(d))}
         left = {n: d for n, d in enumerate(found) if n not in causes}
+        for number in [n for n, d in left.items() if d.query.file_origin]:
+            query, split = left[number]
+            if (
+                yield from try_query(pair, file.reading.body, Query(query.agent, query.url))
+            ) != split:
+                causes[number] = "other-site"
+                del left[number]
         causes |= yield from self._by_near_rules(pair, file, left)
         alike: dict[tuple[str, Split], Numbered] = defaultdict(dict)
         for number, disagreement in left.items():

@@ -25,11 +25,19 @@ def _encoded(query: Query) -> tuple[Query, str]:
 
 def rewording_hints(runner: Runner, result: Result) -> Iterator[str]:
     """One hint for each way of asking that would make some parser answer otherwise."""
+    for query in [query for query in result.case.queries if query.file_origin][:1]:
+        yield (
+            f"This file is from {query.file_origin}, so it says nothing about "
+            f"{clip(query.url, 100)}. That URL's own site has the file that counts."
+        )
     tries = [
         (position, reword, *reword(query))
         for position, query in enumerate(result.case.queries)
         for reword in (_as_token, _encoded)
-        if query.own and query.kind == ACCESS and reword(query)[0] != Query(query.agent, query.url)
+        if (query.own or query.as_own_agent)
+        and query.kind == ACCESS
+        and not query.file_origin
+        and reword(query)[0] != Query(query.agent, query.url)
     ]
     if not tries:
         return

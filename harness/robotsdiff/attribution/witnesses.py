@@ -59,7 +59,7 @@ class Search:
     def witness(self) -> Experiment[tuple[bytes, Query, Split] | None]:
         """None if the disagreement does not happen again."""
         body, asked = self._specimen.body, self._specimen.disagreement.query
-        query = Query(asked.agent, asked.url, asked.kind)
+        query = Query(asked.agent, asked.url, asked.kind, file_origin=asked.file_origin)
         core = plain_body(RuleIndex(body).core(query)[0])
         if Outcome.TIMEOUT in self._split or Outcome.CRASH in self._split:
             # Every try that succeeds costs a restart, so the likeliest witness is tried first.

@@ -54,6 +54,9 @@ def run(**given: Any) -> Status:
 @options.reference_option
 @options.with_output(FORMATS, options.all_option)
 @click.option(
+    "--origin", metavar="URL", help="The site that FILE is from. [default: as its name tells]"
+)
+@click.option(
     "--case", "case_id", metavar="ID", help="The case to explain, where FILE holds several."
 )
 @click.option(

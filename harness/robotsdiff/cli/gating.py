@@ -20,6 +20,7 @@ comparing_command = writing_command(void_comparison, "the run file and its repor
 @options.with_inputs
 @options.with_run_output(GATE_FORMATS)
 @options.fail_on_option
+@options.without_file_option
 @options.score_option
 @options.causes_option
 @options.as_plan
@@ -40,6 +41,7 @@ def diff(**given: Any) -> Status:
 @options.with_inputs
 @options.with_run_output(GATE_FORMATS)
 @options.fail_on_option
+@options.without_file_option
 @options.score_option
 @options.causes_option
 @options.as_plan

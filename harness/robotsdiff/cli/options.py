@@ -136,6 +136,9 @@ _FAIL_ON = {kind: (kind,) for kind in (*ANY_FINDING, UNREACHED)} | {
     "drift": (*CHANGES, SETTING),
     "any": ANY_FINDING,
 }
+without_file_option = click.option(
+    "--allow-without-file", is_flag=True, help="Pass although some --urls have no robots.txt."
+)
 fail_on_option = click.option(
     "--fail-on",
     multiple=True,
@@ -183,7 +186,7 @@ with_inputs = group(
     click.option(
         "--urls",
         type=FILE,
-        help="Your URLs or paths, one to a line, put to every real file.",
+        help="Your URLs, each put to its own site's file: lines, CSV, JSON or a sitemap, or -.",
     ),
     click.option(
         "--max-probes",
@@ -220,7 +223,9 @@ def with_output(formats: Sequence[str] = FORMATS, *others: Decorator) -> Decorat
 
 def with_run_output(formats: Sequence[str] = FORMATS) -> Decorator:
     """The output options of a command that writes a run file and its page."""
-    tables = click.Choice(["results", "families", "real-families", "pairs", "causes"])
+    tables = click.Choice(
+        ["results", "urls", "sites", "families", "real-families", "pairs", "causes"]
+    )
     return with_output(
         formats,
         click.option(

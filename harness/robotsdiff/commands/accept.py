@@ -16,6 +16,7 @@ from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.specs import Spec, gate_specs
 from robotsdiff.report.views.disagreements import Expected, disagreements_page
+from robotsdiff.results.sites import without_file_line
 from robotsdiff.sources.scope import Scope
 from robotsdiff.sources.walk import BUNDLED
 from robotsdiff.sources.workload import Inputs, refuse_malformed
@@ -61,6 +62,8 @@ def _todays_answers(plan: Plan, specs: Sequence[Spec]) -> tuple[list[Baseline], 
         refuse_malformed(workload.skipped)
         for skipped in workload.skipped:
             warn(f"skipped {skipped.source}: {skipped.reason}")
+        if without_file := plan.inputs.without_file():
+            warn(f"{without_file_line(without_file)}.")
 
         baselines = [Baseline(parser) for parser in runner.parsers]
         with progress_bar("Evaluating", len(workload)) as advance:

@@ -69,6 +69,6 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
                 skipped=workload.skipped,
                 edits=alignment.edits(Scope(plan.inputs)),
                 drifted_blocks=tuple(alignment.drifted_blocks),
-                fail_on=plan.fail_on,
                 traces=traces(),
+                **plan.footer(),
             )

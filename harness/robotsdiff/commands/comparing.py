@@ -60,9 +60,9 @@ def recall(runner: Runner, header: Header) -> Recall:
             return
         specs = _may_answer_as(old, runner.config)
         specs = specs if is_checked else specs_like(old, runner.config)[:1]
-        for spec in specs if is_checked or old.version != new.version else ():
+        for spec in specs:
             found = runner.try_start([parse_spec(spec, runner.config)])[0]
-            if isinstance(found, ParserInfo) and (is_checked or _is_as_recorded(found, old, new)):
+            if isinstance(found, ParserInfo) and (is_checked or _fits(found, old, new, cases[0])):
                 yield runner.ask({spec: [Request.of(case) for case in cases]})[spec]
 
     return answers
@@ -74,8 +74,9 @@ def _may_answer_as(parser: ParserInfo, config: Config) -> list[str]:
     return specs[:1] if own and own.scrapy else [*specs, JUDGE]
 
 
-def _is_as_recorded(found: ParserInfo, old: ParserInfo, new: ParserInfo) -> bool:
-    """So that what it answers otherwise than `new` comes of the release alone."""
+def _fits(found: ParserInfo, old: ParserInfo, new: ParserInfo, case: Case) -> bool:
+    """On another Python, a release may answer our odd URLs otherwise, but hardly a real file's."""
     is_same_runtime = found.runtime == new.runtime or found.runtime.endswith(f" {old.version}")
+    is_near_enough = is_same_runtime or (case.real and old.version != new.version)
     has_its_settings = not old.settings or found.settings == old.settings
-    return found.version == old.version and is_same_runtime and has_its_settings
+    return found.version == old.version and is_near_enough and has_its_settings

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
@@ -70,7 +71,7 @@ def _is_spec(text: str, config: Config) -> bool:
 
 def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
     config, inputs = plan.config, plan.inputs
-    if inputs.are_typed or inputs.probes != probe_options(config):
+    if inputs.are_typed or inputs.urls_are_typed or inputs.probes != probe_options(config):
         raise InputError(
             "run files already hold their queries. Leave out SOURCE, --agent, "
             "--urls and --max-probes."
@@ -92,9 +93,10 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
             if filters.admit(result.case):
                 yield Result(result.case, tuple(result.answers[column] for column in kept))
 
+    footer: dict[str, Any] = plan.footer() | {"without_file": new.footer.without_file}
     header = _header(plan, old, new, columns)
     earlier = [Baseline(old.header.parsers[column]) for column in columns]
-    add_results(earlier, selected(old, columns))
+    add_results(earlier, selected(old, columns), numbers_probes=False)
     alignment = Alignment(earlier)
     results = selected(new, columns.values())
     batches = iter(lambda: list(islice(results, _CASES_PER_BATCH)), [])
@@ -108,7 +110,7 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
                 warnings=(*old.footer.warnings, *new.footer.warnings),
                 skipped=tuple(dict.fromkeys((*old.footer.skipped, *new.footer.skipped))),
                 edits=alignment.edits(),
-                fail_on=plan.fail_on,
+                **footer,
                 traces=of_run_files(header),
             )
 

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
@@ -26,6 +26,10 @@ from robotsdiff.parsers.specs import choose_specs
 from robotsdiff.report.views.explain import ExplainView
 from robotsdiff.report.views.snippets import snippet
 from robotsdiff.results.highlights import highlights
+from robotsdiff.robots.origins import checked_origin
+from robotsdiff.robots.probes import ProbeOptions
+from robotsdiff.robots.real_files import on_site
+from robotsdiff.robots.sites import home_of, origin_key, origins_of
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import probe_options
 from robotsdiff.sources.queries import asked_url
@@ -37,12 +41,21 @@ _DETAILED_WITHOUT_URLS = 2
 _DETAILED_AT_MOST = 20
 
 
+class _Asked(NamedTuple):
+    """What the user typed beside the file."""
+
+    urls: Sequence[str]
+    agents: Sequence[str]
+    origin: str | None
+
+
 def explain(
     config: Config,
     output: Output,
     file: str,
     urls: Sequence[str],
     agents: Sequence[str],
+    origin: str | None,
     case_id: str | None,
     max_probes: int,
     saving: bool,
@@ -53,12 +66,16 @@ def explain(
 ) -> Status:
     if (expect or corpus) and not saving:
         raise InputError("--expect and --corpus say what to save. Add --save.")
-    asked = tuple(dict.fromkeys(asked_url(url, "URL") for url in urls))
-    probes = structs.replace(probe_options(config, agents, cap=max_probes), urls=asked)
+    for url in urls:
+        asked_url(url, "URL")
+    probes = probe_options(config, agents, max_probes)
+    asked = _Asked(urls, probes.agents, origin and checked_origin(origin, "--origin"))
+    # With URLs there are no probes, and the agents go to a written case too.
+    probes = ProbeOptions(cap=0) if urls else probes
     inputs = Inputs((file,), Selection(id_patterns=(case_id,) if case_id else ()), probes)
     with tempfile.TemporaryDirectory() as folder:
         plan = Plan("explain", config, inputs, **choices)
-        view = _investigate(plan, OutputFolder(Path(folder)), output.show_all)
+        view = _investigate(plan, asked, OutputFolder(Path(folder)), output.show_all)
         if snippet_for:
             print(_snippet(view, snippet_for), end="")
         else:
@@ -68,36 +85,44 @@ def explain(
     return Status.PASS
 
 
-def _the_case(plan: Plan, workload: Workload) -> Case:
+def _the_case(plan: Plan, asked: _Asked, workload: Workload) -> Case:
     if len(workload) > 1:
         raise InputError(
             f"{plan.inputs.sources[0]}: holds {counted(len(workload), 'case')}, and "
             "`explain` takes one. "
             "Choose it with --case ID, or use `robotsdiff run`."
         )
-    case, probes = next(workload.cases()), plan.inputs.probes
-    agents = probes.agents or (DEFAULT_AGENT,)
-    if not probes.urls:
+    case = next(workload.cases())
+    if asked.origin and case.served:
+        raise InputError("--origin: a served case is fetched from its own site. Leave it out.")
+    case = on_site(case, asked.origin) if asked.origin else case
+    if not asked.urls:
         return case
+    home, origins = home_of(case.site), origins_of(case.site)
+    urls = dict.fromkeys(home + url if url.startswith("/") else url for url in asked.urls)
     written = {} if case.real else {(query.agent, query.url): query for query in case.queries}
     queries = (
-        structs.replace(written.get((agent, url)) or Query(agent, url), own=True)
-        for url in probes.urls
-        for agent in agents
+        structs.replace(
+            written.get((agent, url)) or Query(agent, url),
+            own=True,
+            file_origin=home if origins and origin_key(url) not in origins else "",
+        )
+        for url in urls
+        for agent in asked.agents or (DEFAULT_AGENT,)
     )
     return structs.replace(case, queries=tuple(queries), capped=False)
 
 
-def _investigate(plan: Plan, folder: OutputFolder, show_all: bool) -> ExplainView:
+def _investigate(plan: Plan, asked: _Asked, folder: OutputFolder, show_all: bool) -> ExplainView:
     specs = choose_specs(plan.typed_specs, plan.config)
     with Workload.of(plan.inputs) as workload, Runner(plan.config) as runner:
-        case = _the_case(plan, workload)
+        case = _the_case(plan, asked, workload)
         runner.start(specs)
         (result,) = runner.results([case])
         header = _with_fit_reference(plan, runner, result)
         attribution = Attribution(runner, header)
         (result,) = attribution.with_causes([result])
-        if plan.inputs.probes.urls or case.served:
+        if asked.urls or case.served:
             ranked = sorted(range(len(case.queries)), key=lambda n: not splits(result.words(n)))
             detailed = ranked[: None if show_all else _DETAILED_AT_MOST]
         else:

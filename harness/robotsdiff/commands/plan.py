@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
 
 from msgspec import structs
 
@@ -34,6 +35,7 @@ class Plan:
     causes: bool = True
     reference: str | None = None
     fail_on: tuple[str, ...] = ()
+    allow_without_file: bool = False
 
     def from_project_root(self) -> "Plan":
         """With files named as a baseline names them, so that it reads the same from anywhere."""
@@ -60,6 +62,15 @@ class Plan:
             return structs.replace(header, pairs=tuple(pairwise(range(len(runner.parsers)))))
         return structs.replace(header, pairs=against_reference(runner.parsers, self.reference))
 
+    def footer(self) -> dict[str, Any]:
+        """The run file's fields that come from the options. Call once the inputs are read."""
+        return {
+            "fail_on": self.fail_on,
+            "without_file": self.inputs.without_file(),
+            "allows_without_file": self.allow_without_file
+            or self.config.settings.allow_without_file,
+        }
+
     def evaluate(self, specs: Sequence[Spec], folder: OutputFolder) -> RunFile:
         with self.started(specs) as (workload, runner):
             header = self.header(runner)
@@ -78,6 +89,6 @@ class Plan:
                 return recorder.finish(
                     self.inputs.probes.cap,
                     skipped=workload.skipped,
-                    fail_on=self.fail_on,
                     traces=traces(),
+                    **self.footer(),
                 )

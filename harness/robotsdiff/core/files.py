@@ -1,6 +1,7 @@
 """Reading files as people save them, and writing files whole or not at all."""
 
 import codecs
+import io
 import json
 import os
 import secrets
@@ -8,7 +9,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import IO, Any, BinaryIO, NamedTuple, TextIO
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, InputError, LimitError
@@ -49,12 +50,16 @@ class Decoded(NamedTuple):
     guessed_line: int | None
 
 
+def _refuse_workbook(start: bytes, name: str) -> None:
+    if start.startswith(_WORKBOOKS):
+        raise InputError(f"{name}: this is a workbook, not text. Save the sheet as CSV.")
+
+
 def decode(data: bytes, name: str) -> Decoded:
     """The one decoder. It keeps line ends. Never use it on a robots.txt body."""
     from bs4.dammit import UnicodeDammit
 
-    if data.startswith(_WORKBOOKS):
-        raise InputError(f"{name}: this is a workbook, not text. Save the sheet as CSV.")
+    _refuse_workbook(data, name)
     if data in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         # The library takes an empty text for a failure, and says so on stderr.
         return Decoded("", None)
@@ -64,6 +69,14 @@ def decode(data: bytes, name: str) -> Decoded:
         return Decoded(text, None)
     lines = enumerate(data.splitlines(), 1)
     return Decoded(text, next((n for n, line in lines if not is_utf8(line)), 1))
+
+
+def text_stream(stream: IO[bytes], name: str) -> TextIO:
+    """For a file too long to hold. A byte that is not Unicode becomes a lone surrogate."""
+    start = stream.read(8)
+    _refuse_workbook(start, name)
+    stream.seek(0)
+    return io.TextIOWrapper(stream, json.detect_encoding(start), "surrogateescape", newline="")
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -87,8 +87,12 @@ class Query(Struct, frozen=True, omit_defaults=True, gc=False):
     kind: str = ACCESS
     why: str = ""
     expectations: tuple[Expectation, ...] = ()
-    # The user asked for this agent or URL, so it comes first in all output.
+    # The user gave this URL, so it comes first in all output.
     own: bool = False
+    # A probe that is asked as the user's agent. It comes next.
+    as_own_agent: bool = False
+    # Where the file is from, if the URL is on another site.
+    file_origin: str = ""
 
     def expectation(self, score_by: ScoreBy) -> Expectation | None:
         """The user's policy, else the chosen authority's entry, else whichever there is."""
@@ -129,6 +133,10 @@ class Case(Struct, frozen=True, omit_defaults=True):
     block: str = ""
     # If set, the parser fetches the body itself, from a site that answers like this.
     served: Served | None = None
+    # A real file's origin, or its bare host, where its source tells.
+    site: str = ""
+    # A long list of URLs takes several cases in a row. Only part 0 has the probes.
+    part: int = 0
 
     @property
     def sources(self) -> tuple[str, ...]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from msgspec import structs
+
 from robotsdiff.core.model import (
     DEFAULT_AGENT,
     DEFAULT_ORIGIN,
@@ -17,6 +19,7 @@ from robotsdiff.core.text import clip, visible
 from robotsdiff.policy.answers import Answer
 from robotsdiff.policy.settings import AgentsPassed
 from robotsdiff.report.document import Text, Tone
+from robotsdiff.robots.sites import home_of, moved, site_of
 from robotsdiff.stores.run_format import Witness
 
 CHANGE_TITLES: dict[Change, str] = {
@@ -68,7 +71,11 @@ def witness_line(witness: Witness | None) -> str:
     """With both values, where it is about a value."""
     if witness is None:
         return "(none reproduced)"
-    line = case_line(witness.body, witness.query, witness.served)
+    query, home = witness.query, home_of(site_of(witness.source))
+    if not (query.file_origin or b"://" in witness.body):
+        # The site says no more than the example origin does.
+        query = structs.replace(query, url=moved(query.url, home, DEFAULT_ORIGIN))
+    line = case_line(witness.body, query, witness.served)
     if witness.query.kind == ACCESS:
         return line
     return f"{line}: {' → '.join(clip(value, 60) for value in witness.outcomes.values())}"

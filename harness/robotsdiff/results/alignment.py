@@ -1,17 +1,29 @@
 """Holding today's results against what a parser answered earlier: in a baseline, or in a run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
 from itertools import chain, islice
 
 from msgspec import structs
 
-from robotsdiff.core.model import FAULTS, NOT_RECORDED, Answers, Case, Change, Outcome, Query
+from robotsdiff.core.model import (
+    DEFAULT_ORIGIN,
+    FAULTS,
+    NOT_RECORDED,
+    Answers,
+    Case,
+    Change,
+    Outcome,
+    Query,
+)
 from robotsdiff.core.questions import ACCESS, VALUE_KINDS
 from robotsdiff.core.text import counted
+from robotsdiff.robots.real_files import each_copy
+from robotsdiff.robots.sites import home_of, moved, origin_key, origins_of
 from robotsdiff.sources.scope import Scope
 from robotsdiff.sources.walk import SWEEP
-from robotsdiff.stores.baseline import Baseline, BaselineCase, Question, question
+from robotsdiff.stores.baseline import Baseline, BaselineCase, Question, question, questions
 from robotsdiff.stores.digests import Block, counts_in
 from robotsdiff.stores.run_format import BlockDrift, CaseEdit, Edit, Result
 
@@ -26,8 +38,12 @@ class Alignment:
     def __init__(self, baselines: Sequence[Baseline], recall: Recall | None = None) -> None:
         """Without `recall`, the baselines hold generated cases query by query, like any other."""
         self._baselines, self._recall = baselines, recall
-        self._seen: set[str] = set()
-        self._edits: dict[tuple[Edit, str], int] = {}
+        self._blocks_seen: set[str] = set()
+        # By baseline and case: the recorded questions that have not been asked today.
+        self._unmet: dict[tuple[int, str], set[Question]] = {}
+        # How many queries each edit touches, by baseline.
+        self._edits: dict[tuple[Edit, str], Counter[int]] = defaultdict(Counter)
+        self._uncompared: set[tuple[Edit, str]] = set()
         # By baseline: queries of ours that are newer than it, and had no earlier answer.
         self._too_new: Counter[int] = Counter()
         self.drifted_blocks: list[BlockDrift] = []
@@ -37,51 +53,52 @@ class Alignment:
         if not (self._recall and batch[0].case.block):
             return [part for result in batch for part in self._align(result)]
         block = Block(batch)
-        self._seen.add(f"{SWEEP}/{block.name}")
+        self._blocks_seen.add(block.name)
         columns = [self._earlier_in_block(n, block) for n in range(len(self._baselines))]
         return [_beside(r.case, earlier, r) for r, *earlier in zip(batch, *columns, strict=True)]
 
     def _align(self, result: Result) -> Iterator[Result]:
-        case = result.case
-        self._seen.update(case.ids)
-        questions, body_hash = [question(query) for query in case.queries], case.body_hash()
+        case, body_hash = result.case, result.case.body_hash()
+        asked = cache(partial(questions, case))
         # Files that are identical today may have differed then.
-        alike: list[tuple[list[Answers], list[str]]] = []
-        for case_id in case.ids:
+        alike: list[tuple[list[Answers], list[Case]]] = []
+        for copy in each_copy(case):
             earlier = [
-                self._earlier(number, case, case_id, body_hash, questions)
-                for number in range(len(self._baselines))
+                self._earlier(n, copy, body_hash, asked) for n in range(len(self._baselines))
             ]
-            ids = next((ids for answers, ids in alike if answers == earlier), None)
-            if ids is None:
-                alike.append((earlier, [case_id]))
+            copies = next((copies for answers, copies in alike if answers == earlier), None)
+            if copies is None:
+                alike.append((earlier, [copy]))
             else:
-                ids.append(case_id)
+                copies.append(copy)
         for earlier, (first, *copies) in alike:
-            part = structs.replace(case, id=first, source=first, copies=tuple(copies))
-            yield _beside(part if case.real else case, earlier, result)
+            yield _beside(
+                structs.replace(first, copies=tuple(c.id for c in copies)), earlier, result
+            )
 
     def _earlier(
-        self, number: int, case: Case, case_id: str, body_hash: str, questions: list[Question]
+        self, number: int, case: Case, body_hash: str, asked: Callable[[bool], list[Question]]
     ) -> Answers:
         baseline = self._baselines[number]
-        recorded = baseline.cases.get(case_id)
-        if recorded and recorded.body_hash != body_hash:
-            self._note("edited", case_id, len(questions))
-            return Answers.of([NOT_RECORDED] * len(questions))
+        recorded = baseline.cases.get(case.id)
+        is_edited = recorded is not None and recorded.body_hash != body_hash
+        if not case.part:
+            if recorded:
+                recorded.answers = {} if is_edited else _on_own_site(recorded.answers, case)
+            self._unmet[number, case.id] = set(recorded.answers if recorded else ())
         known = recorded.answers if recorded else {}
-        self._note("removed", case_id, len(known.keys() - questions))
-        words = [known.get(asked, NOT_RECORDED) for asked in questions]
-        missing = [n for n, word in enumerate(words) if word == NOT_RECORDED]
-        newer = [
-            n
-            for n in missing
-            if baseline.format == 1 and _is_newer(case, case.queries[n], recorded)
-        ]
-        self._note("added", case_id, len(missing) - len(newer))
-        if newer and (found := self._released(number, [case], len(newer))):
-            for position in newer:
-                words[position] = found[0][position]
+        today = asked(recorded is not None and not recorded.names_probes)
+        self._unmet[number, case.id].difference_update(today)
+        words = [known.get(key, NOT_RECORDED) for key in today]
+        if missing := [n for n, word in enumerate(words) if word == NOT_RECORDED]:
+            is_old = baseline.format == 1 and not is_edited
+            newer = sum(is_old and _is_newer(case, case.queries[n], recorded) for n in missing)
+            found = self._released(number, [case], newer)
+            self._note(
+                number, "edited" if is_edited else "added", case.id, len(missing) - newer, found
+            )
+            for position in missing:
+                words[position] = found[0][position] if found else NOT_RECORDED
         return Answers.of(words)
 
     def _released(self, number: int, cases: Sequence[Case], too_new: int) -> list[Answers] | None:
@@ -94,11 +111,10 @@ class Alignment:
         baseline, size = self._baselines[number], len(block.kinds)
         record = baseline.blocks.get(block.name)
         if record is None or record.cases_hash != block.cases_hash:
-            is_too_new = baseline.format == 1
-            self._note(
-                "edited" if record else "added", f"{SWEEP}/{block.name}", size * (not is_too_new)
-            )
-            found = self._released(number, block.cases, size * is_too_new)
+            too_new = size * (baseline.format == 1)
+            found = self._released(number, block.cases, too_new)
+            edit: Edit = "edited" if record else "added"
+            self._note(number, edit, f"{SWEEP}/{block.name}", size - too_new, found)
             return found or _by_case(block, [NOT_RECORDED] * size)
         today = block.words(number)
         digests = block.digests(today)
@@ -123,21 +139,30 @@ class Alignment:
             by_kind[kind] = [NOT_RECORDED] * size
         return _by_case(block, [by_kind[kind][n] for n, kind in enumerate(block.kinds)])
 
-    def _note(self, edit: Edit, case_id: str, queries: int) -> None:
+    def _note(
+        self, number: int, edit: Edit, case_id: str, queries: int, found: object = None
+    ) -> None:
+        """`found` is what the recorded release said in the baseline's place."""
         if queries:
-            self._edits[edit, case_id] = max(queries, self._edits.get((edit, case_id), 0))
+            self._edits[edit, case_id][number] += queries
+            if not found:
+                self._uncompared.add((edit, case_id))
 
     def edits(self, scope: Scope | None = None) -> list[CaseEdit]:
-        """Call once every result has been aligned."""
-        for baseline in self._baselines:
+        """Call once, when every result has been aligned."""
+        for number, baseline in enumerate(self._baselines):
             for case_id, recorded in baseline.cases.items():
-                if case_id not in self._seen and (not scope or scope.has_case(case_id, recorded)):
-                    self._note("removed", case_id, len(recorded.answers))
+                is_gone = not scope or scope.has_case(case_id, recorded)
+                unmet = self._unmet.get((number, case_id), recorded.answers if is_gone else ())
+                self._note(number, "removed", case_id, len(unmet))
             for name, record in baseline.blocks.items():
-                if f"{SWEEP}/{name}" not in self._seen and scope and scope.has_block(name):
+                if name not in self._blocks_seen and scope and scope.has_block(name):
                     counts = (n for d in record.digests.values() for n in counts_in(d).values())
-                    self._note("removed", f"{SWEEP}/{name}", sum(counts))
-        return [CaseEdit(edit, case, count) for (edit, case), count in sorted(self._edits.items())]
+                    self._note(number, "removed", f"{SWEEP}/{name}", sum(counts))
+        return [
+            CaseEdit(*key, max(counts.values()), key not in self._uncompared)
+            for key, counts in sorted(self._edits.items())
+        ]
 
     def notes(self) -> Iterator[str]:
         for number, count in (+self._too_new).items():
@@ -146,6 +171,20 @@ class Alignment:
                 f"robotsdiff, so {counted(count, 'newer query was', 'newer queries were')} not "
                 "compared. Run `robotsdiff accept` to gate on those too."
             )
+
+
+def _on_own_site(answers: dict[Question, str], case: Case) -> dict[Question, str]:
+    """Before files knew their site, each had every URL, and bare paths on the example origin."""
+    if not case.site:
+        return answers
+    home, kept = home_of(case.site), ("", DEFAULT_ORIGIN, *origins_of(case.site))
+    unrecorded = {question(query) for query in case.queries if query.own} - answers.keys()
+    found = {}
+    for (agent, url), answer in answers.items():
+        at_home = agent, moved(url, DEFAULT_ORIGIN, home)
+        if origin_key(url) in kept:
+            found[at_home if at_home in unrecorded else (agent, url)] = answer
+    return found
 
 
 def _is_newer(case: Case, query: Query, recorded: BaselineCase | None) -> bool:

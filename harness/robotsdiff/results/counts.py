@@ -81,16 +81,18 @@ class EffectCounts(_Counts):
         numbers = ["queries", "files", "cause_files", "split", "own", "toward", "away"]
         super().__init__(["cause", "pair", "change", "case_family", "is_swept"], numbers)
         self._header, self._causes = header, causes
+        # The ways, and the causes by pair, that were counted for the file at hand.
+        self._in_file: set[Way | tuple[str, int]] = set()
 
     def add(self, result: Result, ways: Mapping[Way, list[int]]) -> None:
         case, copies = result.case, len(result.case.sources)
-        in_file: set[tuple[str, int]] = set()
+        in_file = self._in_file = self._in_file if case.part else set()
         split: dict[str | None, set[int]] = defaultdict(set)
         for (cause, pair, change), positions in ways.items():
             counted_already = split[self._causes.get(cause, NO_CAUSE).family]
             numbers = (
                 len(positions),
-                1,
+                (cause, pair, change) not in in_file,
                 (cause, pair) not in in_file,
                 len(set(positions) - counted_already),
                 sum(case.queries[position].own for position in positions),
@@ -98,7 +100,7 @@ class EffectCounts(_Counts):
             )
             place = case.family or REAL_FILES, bool(case.block)
             self._add(cause, pair, change, *place, *(n * copies for n in numbers))
-            in_file.add((cause, pair))
+            in_file.update([(cause, pair), (cause, pair, change)])
             counted_already.update(positions)
 
     def _moves(self, result: Result, pair: int, positions: list[int]) -> tuple[int, int]:

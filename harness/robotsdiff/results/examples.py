@@ -39,14 +39,14 @@ class Examples:
         for column, answers in enumerate(result.answers):
             for position, detail in answers.details.items():
                 self.faults.setdefault((column, answers[position]), (case.id, detail))
-        own = [position for position, query in enumerate(case.queries) if query.own]
-        for position in own:
-            if len(self.own_rows) < _OWN_ROWS and self._header.differ(result.words(position)):
-                row = OwnRow(case.source, case.queries[position], result.words(position))
-                self.own_rows.append(row)
+        own = {n for positions in ways.values() for n in positions if case.queries[n].own}
+        for position in sorted(own)[: _OWN_ROWS - len(self.own_rows)]:
+            self.own_rows.append(
+                OwnRow(case.source, case.queries[position], result.words(position))
+            )
         for way, positions in ways.items():
             named = self._cases[way[:2]].setdefault(way[2], [])
-            if own and way not in self._with_own and not set(own).isdisjoint(positions):
+            if own and way not in self._with_own and not own.isdisjoint(positions):
                 self._with_own.add(way)
                 named.insert(0, case.id)
             named[:] = list(dict.fromkeys([*named, *case.ids[:_CASES_NAMED]]))[:_CASES_NAMED]

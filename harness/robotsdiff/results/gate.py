@@ -8,6 +8,7 @@ import pandas as pd
 from robotsdiff.core.model import FAULTS, NOT_RECORDED, is_mute
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted, some_of
+from robotsdiff.results.sites import without_file_line
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.whole_changes import WholeChange, whole_changes
 from robotsdiff.stores.run_format import UNREACHED
@@ -70,6 +71,9 @@ def _unread(summary: Summary) -> Iterator[str]:
         if trace.problem and UNREACHED in summary.footer.fail_on:
             spec = summary.header.spec_of(trace.pair)
             yield f"--fail-on unreached needs a trace of {spec}, but {trace.problem}"
+    if footer.without_file and not footer.allows_without_file:
+        fix = "Add those files, or give --allow-without-file"
+        yield f"{without_file_line(footer.without_file)}. {fix}"
     if unread := [entry.source for entry in summary.footer.skipped if not entry.intended]:
         yield f"some input could not be read: {some_of(dict.fromkeys(unread))}"
 

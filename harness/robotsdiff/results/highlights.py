@@ -24,7 +24,7 @@ def highlights(result: Result) -> list[int]:
     def rank(position: int) -> tuple[object, ...]:
         answers, causes = set(result.words(position)), causes_at(result, position)
         return (
-            not queries[position].own,
+            not (queries[position].own or queries[position].as_own_agent),
             FAULTS.isdisjoint(answers),
             not answers >= VERDICTS,
             all(cause in _MINOR_CAUSES for cause in causes),

@@ -7,6 +7,7 @@ import pandas as pd
 from robotsdiff.core.model import CHANGES, UNEXPLAINED, Cause, Change, is_notable, splits
 from robotsdiff.results.counts import EffectCounts, PatternCounts
 from robotsdiff.results.examples import Examples
+from robotsdiff.results.sites import SiteCounts
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import NO_CAUSE, NOT_ATTRIBUTED, Witness
 
@@ -20,20 +21,23 @@ class Summary:
         self.oddities: Counter[str] = Counter()
         self.examples = Examples(run.header)
         patterns, effects = PatternCounts(run.header), EffectCounts(run.header, run.footer.causes)
+        sites = SiteCounts(run.header)
         for result in run.results():
             case, ways = result.case, result.ways(run.header)
             self.written_cases += not (case.real or case.block)
-            self.distinct_files += case.real
-            self.real_files += case.real * len(case.sources)
+            self.distinct_files += case.real and not case.part
+            self.real_files += (case.real and not case.part) * len(case.sources)
             self.oddities.update(dict.fromkeys(case.oddities, len(case.sources)))
             patterns.add(result)
             effects.add(result, ways)
             self.examples.add(result, ways)
+            if run.footer.without_file is not None:
+                sites.add(result, ways)
         for entry in run.footer.unlisted:
             patterns.add_unlisted(entry)
         self._witnesses = {(w.cause, w.pair, w.change): w for w in run.footer.witnesses}
 
-        self.patterns, self.effects = patterns.frame(), effects.frame()
+        self.patterns, self.effects, self.sites = patterns.frame(), effects.frame(), sites.frame()
         # Each parser's column of `patterns`.
         self.answers = [self.patterns[column] for column in patterns.columns]
         answers = self.patterns[patterns.columns].to_numpy().tolist()

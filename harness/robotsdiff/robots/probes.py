@@ -24,11 +24,9 @@ OTHER_READING = "A parser that reads the groups another way may give this agent 
 
 
 class ProbeOptions(Struct, frozen=True):
-    """The user's own agents and URLs, and the cap on made-up ones."""
+    """The user's own agents, and the cap on made-up queries."""
 
     agents: tuple[str, ...] = ()
-    urls: tuple[str, ...] = ()
-    # The user's own agents times their own URLs are asked whatever the cap.
     cap: int = limits.PROBES_PER_FILE
     # Whole queries, such as a matrix's rows, to put to every file.
     queries: tuple[Query, ...] = ()
@@ -42,13 +40,8 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
     """The queries, the user's own first, and whether a cap left any out."""
     reading = Reading(from_utf16(body))
     named = _named_agents(reading)
-    agents = [*options.agents, _unnamed_agent(named), *named[: options.most_agents]]
-    agents = list(dict.fromkeys(agents))
-
+    agents = _agents(named, options)
     asked = {(query.agent, query.url): query for query in options.queries}
-    for agent in options.agents or agents:
-        for url in options.urls:
-            asked.setdefault((agent, url), Query(agent, url, own=True))
     room = len(asked) + options.cap
     capped = len(named) > options.most_agents
     streams = [_probes_of(reading, agent, agents) for agent in agents]
@@ -65,7 +58,7 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
                 continue
             if len(asked) >= room:
                 return True
-            asked[agent, url] = Query(agent, url, why=why, own=agent in options.agents)
+            asked[agent, url] = Query(agent, url, why=why, as_own_agent=agent in options.agents)
         return False
 
     capped |= add(_in_turn(streams), room)
@@ -75,8 +68,18 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
     rules = [line for line in reading.lines if line.is_rule] if options.agents else []
     add(_in_turn(_once_each(agent, rules) for agent in options.agents), room, OTHER_READING)
 
-    own = sorted(asked.values(), key=lambda query: (not query.own, query.url not in options.urls))
+    own = sorted(asked.values(), key=lambda query: (not query.own, not query.as_own_agent))
     return (*own, *_value_probes(reading, agents, options)), capped
+
+
+def agents_to_ask(body: bytes, options: ProbeOptions) -> Sequence[str]:
+    """For the user's URLs: the user's agents, or else each that the file tells apart."""
+    return options.agents or _agents(_named_agents(Reading(from_utf16(body))), options)
+
+
+def _agents(named: list[str], options: ProbeOptions) -> list[str]:
+    agents = [*options.agents, _unnamed_agent(named), *named[: options.most_agents]]
+    return list(dict.fromkeys(agents))
 
 
 def _under_other_readings(
@@ -104,7 +107,7 @@ def _value_probes(reading: Reading, agents: list[str], options: ProbeOptions) ->
     for name, kind in VALUE_KINDS.items():
         if kind.record in records:
             for agent in agents if kind.takes_agent else [""]:
-                yield Query(agent, kind=name, own=agent in options.agents)
+                yield Query(agent, kind=name, as_own_agent=agent in options.agents)
 
 
 def _named_agents(reading: Reading) -> list[str]:

@@ -1,15 +1,16 @@
 """A robots.txt as a site served it, and the case made from it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from robotsdiff.core import limits
-from robotsdiff.core.model import Case
+from robotsdiff.core.model import Case, Query
 from robotsdiff.core.text import is_utf8
 from robotsdiff.robots.lines import is_utf16
-from robotsdiff.robots.probes import ProbeOptions, probes_for
+from robotsdiff.robots.probes import ProbeOptions, agents_to_ask, probes_for
+from robotsdiff.robots.sites import home_of, moved, site_of
 
 _HTML = re.compile(rb"<(!doctype\s+html|html|head|body|script|title|meta)[\s>]", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -22,6 +23,8 @@ class RealFile(Struct, frozen=True):
     source: str
     body: bytes
     copies: tuple[str, ...] = ()
+    # The user's URLs and paths for this file, in pieces of one to a line.
+    urls: tuple[bytes, ...] = ()
 
 
 def looks_like_html(body: bytes) -> bool:
@@ -45,10 +48,10 @@ def oddities(body: bytes) -> Iterator[str]:
         yield "over 500 KiB"
 
 
-def probed_case(file: RealFile, options: ProbeOptions) -> Case:
-    """The file with its probes as queries."""
+def probed_case(file: RealFile, options: ProbeOptions, site: str | None = None) -> Case:
+    """The file with its probes as queries, on its own site unless another is given."""
     queries, capped = probes_for(file.body, options)
-    return Case(
+    case = Case(
         id=file.source,
         source=file.source,
         body=file.body,
@@ -58,3 +61,39 @@ def probed_case(file: RealFile, options: ProbeOptions) -> Case:
         oddities=tuple(oddities(file.body)),
         capped=capped,
     )
+    return on_site(case, site_of(file.source) if site is None else site)
+
+
+def on_site(case: Case, site: str) -> Case:
+    """The case with its probes on another site, as for a copy of the file."""
+    old, new = home_of(case.site), home_of(site)
+    if old == new:
+        return structs.replace(case, site=site)
+    queries = (q if q.own else structs.replace(q, url=moved(q.url, old, new)) for q in case.queries)
+    return structs.replace(case, site=site, queries=tuple(queries))
+
+
+def each_copy(case: Case) -> Iterator[Case]:
+    """A case for each file that has this body."""
+    yield structs.replace(case, copies=())
+    for source in case.copies:
+        copy = on_site(case, site_of(source)) if case.site else case
+        yield structs.replace(copy, id=source, source=source, copies=())
+
+
+def cases_of(file: RealFile, pieces: Iterable[bytes], options: ProbeOptions) -> Iterator[Case]:
+    """The file's probes, after the user's URLs. Each further piece of those is a further case."""
+    case, part = probed_case(file, options), -1
+    home = home_of(case.site)
+    for part, piece in enumerate(pieces):
+        agents = agents_to_ask(file.body, options)
+        lines = piece.decode().split("\n")
+        urls = dict.fromkeys(home + line if line[0] == "/" else line for line in lines)
+        own = [Query(agent, url, own=True) for agent in agents for url in urls]
+        if part:
+            yield structs.replace(case, queries=tuple(own), part=part, oddities=(), capped=False)
+        else:
+            rest = (q for q in case.queries if q.url not in urls or q.agent not in agents)
+            yield structs.replace(case, queries=(*own, *rest))
+    if part < 0:
+        yield case

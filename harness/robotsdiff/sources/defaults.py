@@ -6,9 +6,12 @@ from pathlib import Path
 
 from robotsdiff.core import limits
 from robotsdiff.core.config import Config
+from robotsdiff.core.errors import InputError
 from robotsdiff.robots.probes import ProbeOptions
-from robotsdiff.sources.queries import checked_text, read_urls
-from robotsdiff.sources.walk import BUNDLED, SWEEP, BuiltIn
+from robotsdiff.sources.queries import checked_text
+from robotsdiff.sources.routing import UrlList
+from robotsdiff.sources.url_lists import listed_urls
+from robotsdiff.sources.walk import BUNDLED, STDIN, SWEEP, BuiltIn, name_of
 from robotsdiff.sources.workload import Inputs, Selection
 
 
@@ -31,17 +34,13 @@ def _configured(name: str, config: Config) -> str:
 
 
 def probe_options(
-    config: Config,
-    agents: Sequence[str] = (),
-    urls: Path | None = None,
-    cap: int = limits.PROBES_PER_FILE,
+    config: Config, agents: Sequence[str] = (), cap: int = limits.PROBES_PER_FILE
 ) -> ProbeOptions:
-    """The agents and URLs given, or else those configured."""
-    urls = _urls_file(config, urls)
+    """The agents given, or else those configured."""
     checked = (
         checked_text(agent, "agent", "--agent") for agent in agents or config.settings.agents
     )
-    return ProbeOptions(tuple(dict.fromkeys(checked)), read_urls(urls) if urls else (), cap)
+    return ProbeOptions(tuple(dict.fromkeys(checked)), cap)
 
 
 def inputs_for(
@@ -57,15 +56,15 @@ def inputs_for(
     # Configured URLs are for the configured files, which one command may leave aside.
     has_files = any(os.path.exists(config.path(name)) for name in config.settings.sources)
     is_narrowed = has_files and (bool(sources) or selection != Selection())
+    listed = urls or (config.path(config.settings.urls) if config.settings.urls else None)
+    if str(listed) == STDIN and STDIN in sources:
+        raise InputError("stdin cannot give both a SOURCE and the URLs. Put one in a file.")
     return Inputs(
         tuple(sources) or default_sources(config, sweeps),
         selection,
-        probe_options(config, agents, urls, cap),
+        probe_options(config, agents, cap),
         are_typed=bool(sources),
-        urls_file=_urls_file(config, urls),
+        urls=UrlList(name_of(listed), listed_urls(listed)) if listed else None,
+        urls_are_typed=urls is not None,
         needs_urls=urls is not None or not is_narrowed,
     )
-
-
-def _urls_file(config: Config, given: Path | None) -> Path | None:
-    return given or (config.path(config.settings.urls) if config.settings.urls else None)

@@ -1,23 +1,13 @@
 """Checks on an agent or URL that a person gave."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
-from robotsdiff.core.files import decode, read_bytes
 from robotsdiff.core.model import DEFAULT_ORIGIN
-from robotsdiff.core.text import clip, with_lf
+from robotsdiff.core.text import clip
 from robotsdiff.robots.agents import crawler_name
 from robotsdiff.robots.urls import NOT_SENT, encode_url, origin_of
-from robotsdiff.sources.tables import Column, decode_table, read_rows, refuse_guess
-
-_SEPARATOR = re.compile(r"[,;\t]")
-_URLS = Column(
-    "url", ("urls", "path", "paths", "address", "link"), required=True, is_url=True, is_asked=True
-)
-_LOOKS_LIKE_URL = re.compile(r"\S*[./]")
 
 
 def checked_text(text: str, what: str, place: str) -> str:
@@ -47,32 +37,6 @@ def asked_url(url: str, place: str) -> str:
             "https:// or /."
         )
     return full_url(url, place)
-
-
-def read_urls(path: Path) -> tuple[str, ...]:
-    """One URL or path to a line, or a table with a `url` column."""
-    data = read_bytes(path, limits.TEXT_FILE_BYTES)
-    is_table = path.suffix.lower() in (".csv", ".tsv")
-    if is_table and _SEPARATOR.search(decode(data, str(path)).text):
-        # A URL may hold a comma, so only the columns' titles can say where one ends.
-        placed = [(row.needed("url"), row.place) for row in read_rows(data, str(path), [_URLS])]
-    else:
-        placed = list(_listed_urls(data, path))
-    if not placed:
-        raise InputError(f"{path}: holds no URL. Give one full URL or path to a line.")
-    return tuple(dict.fromkeys(asked_url(url, place) for url, place in placed))
-
-
-def _listed_urls(data: bytes, path: Path) -> Iterator[tuple[str, str]]:
-    text, guessed_line = decode_table(data, str(path))
-    has_begun = False
-    for number, line in enumerate(with_lf(text).split("\n"), 1):
-        url = line.strip().removeprefix('"').removesuffix('"')
-        if url and not url.startswith("#") and (has_begun or _LOOKS_LIKE_URL.match(url)):
-            has_begun, place = True, f"{path}: line {number}"
-            if guessed_line:
-                refuse_guess(line, "the URL", place)
-            yield url, place
 
 
 def asked_agent(written: str, place: str, whole_agent: bool) -> str:

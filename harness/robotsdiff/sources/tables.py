@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePath
 
 from robotsdiff.core import limits
@@ -87,7 +87,7 @@ def read_rows(data: bytes, source: str, columns: Sequence[Column]) -> list[Table
     elif ending == ".json" or (ending != ".csv" and text.lstrip().startswith(("[", "{"))):
         rows = rows_of_records(_json_records(text, source), source, columns)
     else:
-        rows = list(_csv_rows(text, source, columns))
+        rows = list(csv_rows(text, (), source, columns))
     if not rows:
         raise InputError(f"{source}: holds no row, so it would check nothing. Add one.")
     if guessed_line:
@@ -240,11 +240,12 @@ def _wanted(columns: Sequence[Column]) -> str:
     return ", ".join(f"`{column.name}`" for column in columns if column.required)
 
 
-def _split(text: str, delimiter: str, source: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
+def _split(
+    lines: Iterable[str], delimiter: str, source: str, strict: bool
+) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not empty, with the line on which it starts."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.TEXT_FILE_BYTES))
-    stream = io.StringIO(text, newline="")
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
@@ -259,6 +260,10 @@ def _split(text: str, delimiter: str, source: str, strict: bool) -> Iterator[tup
         ) from None
 
 
+def _lines(text: str) -> Iterator[str]:
+    return io.StringIO(text, newline="")
+
+
 def _find_header(
     text: str, delimiters: str, source: str, columns: Sequence[Column]
 ) -> tuple[str, int]:
@@ -266,7 +271,9 @@ def _find_header(
     candidates = [
         ({column_of(title, columns) for title in cells[:200]} - {None}, delimiter, line)
         for delimiter in delimiters
-        for line, cells in islice(_split(text, delimiter, source, False), _ROWS_SEARCHED_FOR_HEADER)
+        for line, cells in islice(
+            _split(_lines(text), delimiter, source, False), _ROWS_SEARCHED_FOR_HEADER
+        )
     ]
     needed = {column for column in columns if column.required}
     found, delimiter, line = max(
@@ -285,15 +292,19 @@ def _find_header(
     return delimiter, line
 
 
-def _csv_rows(text: str, source: str, columns: Sequence[Column]) -> Iterator[TableRow]:
+def csv_rows(
+    text: str, rest: Iterable[str], source: str, columns: Sequence[Column]
+) -> Iterator[TableRow]:
+    """`text` has the header, and `rest` any further lines, which are read as they are needed."""
     declared = _SEPARATOR_LINE.match(text)
     text = text[declared.end() :] if declared else text
     delimiters = declared[1] if declared else _DELIMITERS
     delimiter, header_line = _find_header(text, delimiters, source, columns)
-    lines = dict(_split(text, delimiter, source, strict=True))
-    titles = lines.pop(header_line)
+    titles = next(
+        row for line, row in _split(_lines(text), delimiter, source, True) if line == header_line
+    )
     positions = _positions(titles, columns, f"{source}: line {header_line}")
-    for line, cells in lines.items():
+    for line, cells in _split(chain(_lines(text), rest), delimiter, source, strict=True):
         filled = [cell for cell in map(trimmed, cells) if cell]
         if cells == titles or (len(filled) == 1 and filled[0].startswith("#")):
             continue

@@ -24,6 +24,7 @@ from robotsdiff.sources.archives import container_kind, members
 from robotsdiff.sources.corpus import read_corpus
 from robotsdiff.sources.foreign import document_error, is_document, is_unrelated
 from robotsdiff.sources.matrix import read_table
+from robotsdiff.sources.scrapy_cache import cache_entries, read_cache, refuse_unreadable_cache
 from robotsdiff.sources.snapshots import read_store
 from robotsdiff.sources.warc import read_warc
 from robotsdiff.stores.snapshots import is_store
@@ -131,6 +132,9 @@ def _walk_folder(folder: Path, visited: Visited) -> Iterator[Item]:
     if is_store(folder):
         yield from _once(real, read_store(folder), visited)
         return
+    if entries := cache_entries(folder):
+        yield from _once(real, read_cache(name_of(folder), entries), visited)
+        return
     try:
         paths = sorted(folder.iterdir(), key=os.fsencode)
     except OSError as error:
@@ -202,6 +206,7 @@ class _UnrelatedError(InputError):
 
 
 def _read(packed: bytes, name: str) -> list[Item]:
+    refuse_unreadable_cache(name)
     data = compression.unpacked(packed, name, _limit_for(name))
     inner_name = compression.ENDINGS.sub("", name)
     # A pipe has no name to tell by.

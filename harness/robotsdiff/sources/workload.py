@@ -2,21 +2,24 @@
 
 import hashlib
 import os
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Self, TypeGuard
+from typing import NamedTuple, Self, TypeGuard
 
 from msgspec import Struct, structs
 
 from robotsdiff.core.errors import CannotEvaluateError, InputError
 from robotsdiff.core.model import Case, Query, Skipped
 from robotsdiff.robots.probes import ProbeOptions
-from robotsdiff.robots.real_files import RealFile, probed_case
+from robotsdiff.robots.real_files import RealFile, cases_of
+from robotsdiff.robots.sites import site_of
 from robotsdiff.sources.accounting import Account
+from robotsdiff.sources.routing import UrlList
 from robotsdiff.sources.selection import Selection as Selection
-from robotsdiff.sources.walk import READ_BEFORE, Item, Visited, is_path, name_of, walk
+from robotsdiff.sources.walk import READ_BEFORE, Item, Visited, is_path, walk
 
 
 class Inputs(Struct, frozen=True):
@@ -29,9 +32,10 @@ class Inputs(Struct, frozen=True):
     relative_to: Path | None = None
     # The user gave these sources, so a filter may not drop one without a word.
     are_typed: bool = False
-    # Where the URLs of `probes` come from, and whether the command stops if none is asked.
-    urls_file: Path | None = None
+    # The user's URLs, and whether the command stops if there is no file to put them to.
+    urls: UrlList | None = None
     needs_urls: bool = True
+    urls_are_typed: bool = False
 
     def label(self, source: str) -> str:
         is_relative = self.relative_to is not None and is_path(source)
@@ -46,17 +50,34 @@ class Inputs(Struct, frozen=True):
             for item in walk(source, visited):
                 if root and _names_a_path(item):
                     item = structs.replace(item, source=os.path.relpath(item.source, root))
+                if self.urls and isinstance(item, RealFile):
+                    self.urls.note_file(site := site_of(item.source))
+                    item = structs.replace(item, urls=self.urls.for_site(site))
                 if account.admits(source, item):
                     yield item
         yield from account.close(self.are_typed)
-        # URLs from no file are those of `explain`, which puts them to a written case too.
-        if self.urls_file or not self.probes.urls:
-            urls_file = name_of(self.urls_file) if self.urls_file else ""
-            yield from account.unasked(self.probes.agents, urls_file, self.needs_urls)
+        yield from account.unasked(
+            self.probes.agents, self.urls.name if self.urls else "", self.needs_urls
+        )
+
+    def without_file(self) -> dict[str, int] | None:
+        """Call once the items have been read. None if the user listed no URLs."""
+        return self.urls.without_file() if self.urls else None
 
 
 def _names_a_path(item: Item) -> TypeGuard[Case | RealFile | Skipped]:
     return not isinstance(item, Query) and item is not READ_BEFORE and "://" not in item.source
+
+
+class _Span(NamedTuple):
+    start: int
+    size: int
+
+
+class _File(NamedTuple):
+    body: _Span
+    sources: list[str]
+    urls: list[_Span]
 
 
 class Workload:
@@ -67,8 +88,9 @@ class Workload:
         self._written: list[Case] = []
         self._generated: list[Case] = []
         self._rows: list[Query] = []
-        # Each distinct body's size and sources, in the order in which they were spooled.
-        self._bodies: dict[bytes, tuple[int, list[str]]] = {}
+        self._bodies: dict[tuple[_Span, str], _File] = {}
+        # Where each distinct body, and each piece of a list of URLs, is in the spool.
+        self._spans: dict[bytes, _Span] = {}
         self._names: Counter[str] = Counter()
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         try:
@@ -94,7 +116,11 @@ class Workload:
         self._spool.close()
 
     def __len__(self) -> int:
-        return len(self._written) + len(self._generated) + len(self._bodies)
+        return (
+            len(self._written)
+            + len(self._generated)
+            + sum(len(file.urls) or 1 for file in self._bodies.values())
+        )
 
     def _add(self, item: Item) -> None:
         if isinstance(item, Skipped):
@@ -107,11 +133,14 @@ class Workload:
             (self._generated if item.block else self._written).append(item)
 
     def _add_file(self, file: RealFile) -> None:
-        digest = hashlib.sha256(file.body).digest()[:16]
-        if digest not in self._bodies:
-            self._spool.write(file.body)
-            self._bodies[digest] = (len(file.body), [])
-        sources = self._bodies[digest][1]
+        body, site = self._spooled(file.body), site_of(file.source)
+        # Copies share their answers, unless the site may matter to them.
+        host = re.sub(r"^.*://|^www\.|:\d+$", "", site).encode()
+        is_apart = file.urls or host in file.body.lower()
+        key = body, site if is_apart or not site else "any"
+        if key not in self._bodies:
+            self._bodies[key] = _File(body, [], list(map(self._spooled, file.urls)))
+        sources = self._bodies[key].sources
         self._names[file.source] += 1
         if (times := self._names[file.source]) == 1:
             sources.append(file.source)
@@ -119,18 +148,24 @@ class Workload:
             # One name with two bodies, as when a host was captured twice.
             sources.append(f"{file.source} ({times})")
 
+    def _spooled(self, data: bytes) -> _Span:
+        digest = hashlib.sha256(data).digest()[:16]
+        if digest not in self._spans:
+            self._spans[digest] = _Span(self._spool.tell(), self._spool.write(data))
+        return self._spans[digest]
+
+    def _read(self, span: _Span) -> bytes:
+        return os.pread(self._spool.fileno(), span.size, span.start)
+
     def cases(self) -> Iterator[Case]:
         """The sweep comes last, so that examples are first taken from the rest.
 
         Several threads may each go through them at once.
         """
         yield from self._written
-        offset = 0
-        for size, sources in self._bodies.values():
-            body = os.pread(self._spool.fileno(), size, offset)
-            offset += size
-            file = RealFile(sources[0], body, tuple(sources[1:]))
-            yield probed_case(file, self.probes)
+        for body, sources, urls in self._bodies.values():
+            file = RealFile(sources[0], self._read(body), tuple(sources[1:]))
+            yield from cases_of(file, map(self._read, urls), self.probes)
         yield from self._generated
 
 

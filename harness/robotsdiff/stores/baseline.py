@@ -1,21 +1,26 @@
 """The baseline format: a text file for each parser, with one sorted line for each query.
 
-The sweep has a line for each block and kind of question, and a crawler one for each setting.
+A real file's probes share a line. The sweep has one for each block and kind of question,
+and a crawler one for each setting.
 """
 
 import hashlib
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import msgspec
+
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import check_format, decode_text, read_bytes
-from robotsdiff.core.model import Outcome, ParserInfo, Query
+from robotsdiff.core.model import CODE_OF, WORD_OF, Case, Outcome, ParserInfo, Query
 from robotsdiff.core.questions import ACCESS, VALUE_KINDS
 from robotsdiff.core.text import escape_bytes, unescape_bytes
 from robotsdiff.parsers.specs import Spec
+from robotsdiff.robots.real_files import on_site
 from robotsdiff.robots.sweep import SOURCE as SWEEP
 from robotsdiff.stores.digests import DIGEST, BlockRecord, counts_in
 from robotsdiff.stores.run_format import SETTING, Result
@@ -27,6 +32,9 @@ _COLUMNS = "# case, agent, URL or question, body hash, answer, source\n"
 _END = re.compile(r"^# end of (\d{1,12}) lines\s*$", re.MULTILINE)
 _OUTCOMES = frozenset(outcome.value for outcome in Outcome)
 _REAL_FILE = "-"
+# With a hash of a file's probes, it stands for their agent; each probe's number is its subject.
+_PROBES = "\0probes "
+_PACKED = re.compile(r"probes ([0-9a-f]{8})")
 _BLOCK_PREFIX = f"{SWEEP}/"
 _FIX = "Restore it from git, or delete it and run `robotsdiff accept`."
 
@@ -43,6 +51,11 @@ class BaselineCase:
     source: str
     body_hash: str
     answers: dict[Question, str]
+
+    @property
+    def names_probes(self) -> bool:
+        """Whether its probes are spelt out, as in format 1, and not numbered."""
+        return not any(agent.startswith(_PROBES) for agent, _ in self.answers)
 
 
 @dataclass
@@ -72,15 +85,33 @@ def question(query: Query) -> Question:
     return query.agent, subject
 
 
-def add_results(baselines: Sequence[Baseline], results: Iterable[Result]) -> None:
+def questions(case: Case, numbers_probes: bool) -> list[Question]:
+    """A real file's probes can be made again from its body, so they need not be spelt out."""
+    if not case.real:
+        return list(map(question, case.queries))
+    # So that a file reads the same wherever it is from, and under any robotsdiff.
+    plain = on_site(case, "").queries
+    probes = [n for n, query in enumerate(plain) if query.kind == ACCESS and not query.own]
+    found = list(map(question, plain))
+    if numbers_probes:
+        digest = hashlib.sha256(msgspec.json.encode([found[n] for n in probes])).hexdigest()[:8]
+        for number, position in enumerate(probes):
+            found[position] = _PROBES + digest, str(number)
+    return found
+
+
+def add_results(
+    baselines: Sequence[Baseline], results: Iterable[Result], numbers_probes: bool = True
+) -> None:
     """Give each baseline the answers in its column."""
     for result in results:
         case = result.case
-        questions, body_hash = [question(query) for query in case.queries], case.body_hash()
+        asked, body_hash = questions(case, numbers_probes), case.body_hash()
         for baseline, answers in zip(baselines, result.answers, strict=True):
-            by_question = dict(zip(questions, answers.words(), strict=True))
+            by_question = dict(zip(asked, answers.words(), strict=True))
             for case_id, source in zip(case.ids, case.sources, strict=True):
-                baseline.cases[case_id] = BaselineCase(source, body_hash, by_question)
+                baseline.cases.setdefault(case_id, BaselineCase(source, body_hash, {}))
+                baseline.cases[case_id].answers.update(by_question)
 
 
 def baseline_paths(folder: Path, specs: Sequence[Spec]) -> list[Path]:
@@ -105,8 +136,14 @@ def _unescaped(text: str) -> str:
 def _fields(baseline: Baseline) -> Iterator[tuple[str, ...]]:
     for case_id, case in baseline.cases.items():
         source = _REAL_FILE if case.source == case_id else case.source
+        probes: dict[str, list[str]] = defaultdict(list)
         for (agent, subject), answer in case.answers.items():
-            yield case_id, agent, subject, case.body_hash, answer, source
+            if agent.startswith(_PROBES):
+                probes[agent[1:]].append(CODE_OF[answer])
+            else:
+                yield case_id, agent, subject, case.body_hash, answer, source
+        for subject, codes in probes.items():
+            yield case_id, "", subject, case.body_hash, "".join(codes), source
     for name, record in baseline.blocks.items():
         for kind, digest in record.digests.items():
             yield _BLOCK_PREFIX + name, "", kind, record.cases_hash, digest, SWEEP
@@ -131,7 +168,7 @@ def read_baseline(path: Path) -> Baseline:
     baseline = Baseline(parser, format=int(header[1]))
     lines = set()
     for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
-        if line and not (line.startswith("#") and "\t" not in line):
+        if line and line not in lines and not (line.startswith("#") and "\t" not in line):
             lines.add(line)
             try:
                 _add_line(baseline, line)
@@ -160,6 +197,12 @@ def _add_line(baseline: Baseline, line: str) -> None:
         return
     source = case_id if source == _REAL_FILE else source
     case = baseline.cases.setdefault(case_id, BaselineCase(source, body_hash, {}))
+    if not agent and _PACKED.fullmatch(subject) and {*answer} <= WORD_OF.keys():
+        found = {(f"\0{subject}", str(n)): WORD_OF[code] for n, code in enumerate(answer)}
+        if not case.names_probes or case.body_hash != body_hash:
+            raise ValueError(line)
+        case.answers.update(found)
+        return
     is_answer = answer in _OUTCOMES or (subject in VALUE_KINDS and answer != "")
     if not is_answer or case.body_hash != body_hash:
         raise ValueError(line)

@@ -157,6 +157,8 @@ class CaseEdit(Struct, frozen=True):
     edit: Edit
     case: str
     queries: int
+    # The recorded release was asked about the case as it is today.
+    is_compared: bool = False
 
 
 class Unlisted(Struct, frozen=True, array_like=True):
@@ -217,6 +219,9 @@ class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     hints: tuple[str, ...] = ()
     # The cap on each real file's probes, if it left any out.
     max_probes: int | None = None
+    # If the user listed URLs: how many each origin has that has no file, and whether that passes.
+    without_file: dict[str, int] | None = None
+    allows_without_file: bool = False
     unlisted: tuple[Unlisted, ...] = ()
     drifted_blocks: tuple[BlockDrift, ...] = ()
     traces: tuple[Trace, ...] = ()

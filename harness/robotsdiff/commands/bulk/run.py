@@ -109,4 +109,5 @@ def _merge(
             notes=[f"Evaluated in {shards}; identical bodies count as distinct across shards."],
             warnings=[warning for each in facts for warning in each.warnings][:10],
             skipped=sharder.skipped(),
+            **plan.footer(),
         )

@@ -60,7 +60,7 @@ class Sharder:
                 self._skip(item)
                 continue
             members.append(item)
-            body_bytes += len(item.body)
+            body_bytes += len(item.body) + sum(map(len, getattr(item, "urls", ())))
             if len(members) >= self._size or body_bytes >= _BYTES_PER_SHARD:
                 yield self._shard(number, members)
                 members, number, body_bytes = [], number + 1, 0

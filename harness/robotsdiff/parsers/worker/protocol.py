@@ -49,10 +49,11 @@ class _Reply(Struct, gc=False):
     answers: list[_Word | Detailed]
 
 
-class _WireQuery(Struct, gc=False):
+class _WireQuery(Struct, gc=False, omit_defaults=True):
     kind: str
     agent: str
     url: str
+    origin: str = ""
 
 
 _decode_reply = msgspec.json.Decoder(_Reply).decode
@@ -95,7 +96,7 @@ class Request:
 
     @cached_property
     def _payload(self) -> bytes:
-        queries = [_WireQuery(query.kind, query.agent, query.url) for query in self.queries]
+        queries = [_WireQuery(q.kind, q.agent, q.url, q.file_origin) for q in self.queries]
         return b'%b"body":"%b","queries":%b}\n' % (
             b'"fetch":%b,' % msgspec.json.encode(self.fetch) if self.fetch else b"",
             base64.b64encode(self.body),

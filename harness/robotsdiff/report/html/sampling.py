@@ -125,7 +125,8 @@ class Sampler:
             if share.is_filled:
                 continue
             room = share.files - len(share.names)
-            share.names += zip(case.ids[:room], case.sources, strict=False)
+            if (case.id, case.source) not in share.names[-len(case.ids) :]:
+                share.names += zip(case.ids[:room], case.sources, strict=False)
             positions.sort(key=lambda position: not case.queries[position].own)
             for position in positions[: min(share.rows_per_file, share.rows - share.taken)]:
                 yield Pick(position, way[1], share.taken)
@@ -133,8 +134,11 @@ class Sampler:
             self._unfilled[way[0]] -= share.is_filled
 
     def _own(self, result: Result) -> Iterator[Pick]:
-        for position, query in enumerate(result.case.queries):
-            if query.own:
+        queries = result.case.queries
+        for position in (
+            result.differing(self._header) if self._own_calm.is_filled else range(len(queries))
+        ):
+            if queries[position].own:
                 differs = self._header.differ(result.words(position))
                 self._own_differing_left -= differs * len(result.case.sources)
                 if (rank := (self._own_notable if differs else self._own_calm).take()) is not None:

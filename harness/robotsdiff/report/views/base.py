@@ -8,8 +8,10 @@ from robotsdiff.report import notices
 from robotsdiff.report.document import Block, Check, Heading, Report, Table, Text, literal
 from robotsdiff.report.masking import Mask
 from robotsdiff.report.views.run_data import run_data, run_sheets
+from robotsdiff.report.views.sites import site_answers
 from robotsdiff.report.wording import answer_cell, missing_line, parser_label, short_query
 from robotsdiff.results.gate import judge
+from robotsdiff.results.sites import without_file_line
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import Effect, Tally, cause_table, effect_table, typed_rows
 from robotsdiff.stores.run_file import RunFile
@@ -32,6 +34,7 @@ class View:
         self.verdict = judge(self.summary)
         self.tallies = typed_rows(cause_table(self.summary), Tally)
         self.effects = typed_rows(effect_table(self.summary), Effect)
+        self.site_answers = site_answers(self.summary, self.pair_label)
         self.unit = "file" if self.summary.real_files else "case"
 
     def report(self, show_all: bool = False) -> Report:
@@ -71,6 +74,10 @@ class View:
     def alarms(self) -> Iterator[str]:
         """What could make the rest mislead."""
         yield from self._gaps()
+        if self.footer.without_file and (
+            self.footer.allows_without_file or not self.header.is_gate
+        ):
+            yield f"NOT ASKED: {without_file_line(self.footer.without_file)}."
         yield from (f"WARNING: {warning}" for warning in self.footer.warnings)
 
     def _gaps(self) -> Iterator[str]:
@@ -84,7 +91,7 @@ class View:
         if not summary.own_queries or len(self.header.parsers) < 2:
             return
         asked = counted(summary.own_queries, "query", "queries")
-        yield Heading(f"Your agents and URLs: {summary.own_differing:,} of {asked} {self.own_verb}")
+        yield Heading(f"Your URLs: {summary.own_differing:,} of {asked} {self.own_verb}")
         rows = [
             [literal(source), literal(short_query(query)), *map(answer_cell, answers)]
             for source, query, answers in (kept if show_all else kept[:_OWN_ROWS_SHOWN])
@@ -92,7 +99,9 @@ class View:
         if rows:
             yield Table(["file", "query", *self.header.specs], rows)
         if len(rows) >= _OWN_ROWS_SHOWN:
-            yield Text(f"These are the first {len(rows)}; --format csv has every row.", "dim")
+            yield Text(
+                f"These are the first {len(rows)}; --format csv --table urls has all.", "dim"
+            )
 
     def _note_blocks(self) -> Iterator[Block]:
         found = [Text(line, "warn") for line in notices.skipped_lines(self.summary, self.mask)]

@@ -8,6 +8,7 @@ from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.document import Block, Cell, Check, Heading, Table, Text, Tone, literal
 from robotsdiff.report.notices import edit_lines, extent
 from robotsdiff.report.views.base import View
+from robotsdiff.report.views.sites import site_blocks
 from robotsdiff.report.views.unreached import code_blocks, code_checks, code_lines
 from robotsdiff.report.views.whole_changes import whole_change_lines
 from robotsdiff.report.watched import watched_line
@@ -18,9 +19,8 @@ from robotsdiff.stores.run_file import RunFile
 
 # Up to this many entries each get their sentence; more have to fit one screen.
 _ENTRIES_WITH_SENTENCES = 6
-_ROWS_PER_CHANGE = 14
-# Causes that only the sweep shows fill a table up to this.
-_ROWS_WITH_THE_SWEEP = 9
+_ROWS_ON_A_SCREEN = 24
+_ROWS_PER_CHANGE = 8
 _TONES: dict[Change, Tone] = {"opened": "bad", "closed": "warn", "fault": "bad"}
 
 
@@ -52,11 +52,19 @@ class ChangeView(View):
             return f"{subject}: changes in {some_of(names)}."
         if self.verdict.gaps:
             return f"{subject}: the comparison is incomplete, so it proves nothing."
-        if self.footer.edits or self.summary.count(self.summary.answers[0] == NOT_RECORDED):
+        if any(self.summary.count(side == NOT_RECORDED) for side in self.summary.answers):
             where = "where there is an earlier answer"
             rest = "the cases differ" if self.footer.edits else "the baseline lacks newer queries"
             return f"{subject}: {self._no_change} {where}, but {rest}."
-        return f"{subject}: {self._no_change} in {extent(self.summary)}."
+        rest = ", but the cases differ from the earlier record" * bool(self.footer.edits)
+        return f"{subject}: {self._no_change} in {extent(self.summary)}{rest}."
+
+    def edits_note(self) -> str:
+        compared = {edit.is_compared for edit in self.footer.edits if edit.edit != "removed"}
+        if True not in compared:
+            return "They were not compared."
+        which = "them" if compared == {True} else "some of them"
+        return f"The recorded release was asked about {which} as they are today."
 
     def _changed_parts(self, pair: int | None) -> list[bool]:
         """Whether each part that has a change is the sweep."""
@@ -85,6 +93,7 @@ class ChangeView(View):
 
     def blocks(self, show_all: bool) -> Iterator[Block]:
         tone: Tone = "bad" if self.verdict.status else "warn" if self.changed_pairs else "good"
+        yield from site_blocks(self.site_answers, show_all)
         yield Text(self.headline(), tone, strong=True)
         yield from self._alarm_blocks()
         yield from (Text(f"{p.spec} {p.note}.", "dim") for p in self.header.parsers if p.note)
@@ -93,12 +102,11 @@ class ChangeView(View):
             yield Text(watched_line(self.summary))
         yield from self._findings(show_all)
         if any(effect.toward or effect.away for effect in self.effects):
-            yield Text("")
             legend = "from the expectation or, on real files, from the rfc9309 parser"
             yield Text(f"toward, away: {legend}.", "dim")
         if edits := list(edit_lines(self.summary, self.mask, 10_000 if show_all else 3)):
             yield Heading(
-                "Not drift: cases that differ from the earlier record, and were not compared"
+                f"Not drift: cases that differ from the earlier record. {self.edits_note()}"
             )
             rows: list[list[Cell]] = [[kind, literal(f"{n} in {ids}")] for kind, n, ids in edits]
             yield Table(["edit", "cases"], rows, has_header=False)
@@ -115,9 +123,8 @@ class ChangeView(View):
             effects, title = list(having), CHANGE_TITLES[change]
             tone = _TONES.get(change, "plain")
             yield Heading(f"{title} ({self.count_of(change)})", tone)
-            written = sum(effect.files > effect.swept_files for effect in effects)
-            room = min(max(written, _ROWS_WITH_THE_SWEEP), _ROWS_PER_CHANGE)
-            shown = effects if show_all else effects[:room]
+            is_all = show_all or len(self.effects) <= _ROWS_ON_A_SCREEN
+            shown = effects if is_all else effects[:_ROWS_PER_CHANGE]
             rows = [[f"{e.parser}: " * by_parser + e.cause, *self._cells(e)] for e in shown]
             yield self._table(["cause"], rows)
             if rest := [effect.cause for effect in effects[len(shown) :]]:

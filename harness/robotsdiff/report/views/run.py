@@ -10,6 +10,7 @@ from robotsdiff.core.text import clip, counted, some_of
 from robotsdiff.report.document import Block, Cell, Heading, Table, Text, literal
 from robotsdiff.report.notices import fault_lines
 from robotsdiff.report.views.base import View
+from robotsdiff.report.views.sites import site_blocks
 from robotsdiff.report.wording import witness_line
 from robotsdiff.results import tables
 from robotsdiff.results.tables import Tally
@@ -23,6 +24,7 @@ class SurveyView(View):
 
     def blocks(self, show_all: bool) -> Iterator[Block]:
         header, summary = self.header, self.summary
+        yield from site_blocks(self.site_answers, show_all)
         yield Text(self.headline(), strong=True)
         yield from self._alarm_blocks()
         rows: list[list[Cell]] = [

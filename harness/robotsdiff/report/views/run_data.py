@@ -12,6 +12,7 @@ from robotsdiff.core.questions import ACCESS, KINDS, VALUE_KINDS
 from robotsdiff.report.document import Sheet
 from robotsdiff.report.views.unreached import code_data
 from robotsdiff.results.gate import Verdict
+from robotsdiff.results.sites import ANY_PAIR
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import (
     COLUMN_OF,
@@ -20,6 +21,7 @@ from robotsdiff.results.tables import (
     pair_table,
     reference_table,
 )
+from robotsdiff.robots.real_files import each_copy
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Witness
 
@@ -40,7 +42,7 @@ def result_records(
     header, specs = run.header, run.header.specs
     for result in run.results():
         case = result.case
-        records = []
+        records: dict[int, Fields] = {}
         for position in result.differing(header) if changed_only else range(len(case.queries)):
             query = case.queries[position]
             if query.kind not in kinds:
@@ -52,7 +54,7 @@ def result_records(
                 if position in named
             }
             families = (run.footer.causes[cause].family for cause in causes.values())
-            record = {
+            record: Fields = {
                 "family": case.family or next(filter(None, families), None),
                 "kind": query.kind,
                 "agent": query.agent,
@@ -62,6 +64,8 @@ def result_records(
                 "outcomes": dict(zip(specs, result.words(position), strict=True)),
                 "causes": causes,
             }
+            if query.own:
+                record["own"] = True
             if case.served:
                 record["served"] = case.served.table()
             for name in ("lines", "inferred_lines", "groups", "details"):
@@ -70,9 +74,11 @@ def result_records(
                 )
                 if told := {spec: note[position] for spec, note in notes if position in note}:
                     record[name] = told
-            records.append(record)
-        for case_id, source in zip(case.ids, case.sources, strict=True):
-            yield from ({"source": source, "case": case_id, **record} for record in records)
+            records[position] = record
+        for copy in each_copy(case) if records else ():
+            for position, record in records.items():
+                url = copy.queries[position].url
+                yield {"source": copy.source, "case": copy.id, **record, "url": url}
 
 
 def _witness_record(witness: Witness) -> Fields:
@@ -103,6 +109,10 @@ def _cause_records(summary: Summary) -> Iterator[Fields]:
         }
 
 
+def _site_table(summary: Summary) -> pd.DataFrame:
+    return summary.sites[summary.sites["pair"] == ANY_PAIR].drop(columns="pair")
+
+
 def run_data(summary: Summary, verdict: Verdict, tables: Iterable[str]) -> Fields:
     """The one JSON shape, with the tables of these names."""
     header, footer = summary.header, summary.footer
@@ -120,6 +130,8 @@ def run_data(summary: Summary, verdict: Verdict, tables: Iterable[str]) -> Field
             "changed": int(summary.effects["swept_queries"].sum()),
         },
         "findings": verdict.findings,
+        "sites": _site_table(summary).to_dict("records"),
+        "without_file": [{"origin": o, "urls": n} for o, n in (footer.without_file or {}).items()],
         "other_changes": [
             {
                 "parser": header.spec_of(pair),
@@ -148,23 +160,26 @@ def run_data(summary: Summary, verdict: Verdict, tables: Iterable[str]) -> Field
 def run_sheets(summary: Summary) -> dict[str, Callable[[], Sheet]]:
     """The CSV tables, by the names that --table takes."""
 
-    def results() -> Sheet:
+    def results(own_only: bool = False) -> Sheet:
         rows = (
             [
                 *(record[column] for column in RESULT_COLUMNS),
                 *record["outcomes"].values(),
                 " ".join(dict.fromkeys(record["causes"].values())),
             ]
-            for record in result_records(summary.run, summary.header.is_comparison)
+            for record in result_records(summary.run, own_only or summary.header.is_comparison)
+            if record.get("own") or not own_only
         )
         return Sheet([*RESULT_COLUMNS, *summary.header.specs, "causes"], rows)
 
-    def table(name: str) -> Sheet:
-        frame = _TABLES[name](summary)
+    def table(make: Callable[[Summary], pd.DataFrame]) -> Sheet:
+        frame = make(summary)
         return Sheet(list(frame.columns), frame.to_numpy(object).tolist())
 
     return {
         "results": results,
         "causes": lambda: Sheet.of([*_CAUSE_COLUMNS, "sentence"], _cause_records(summary)),
-        **{name.replace("_", "-"): partial(table, name) for name in _TABLES},
+        "urls": partial(results, own_only=True),
+        "sites": partial(table, _site_table),
+        **{name.replace("_", "-"): partial(table, make) for name, make in _TABLES.items()},
     }

@@ -1,0 +1,76 @@
+"""The user's URLs, sorted by origin, so that each goes to its own site's file."""
+
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+
+from robotsdiff.core import limits
+from robotsdiff.robots.sites import origin_key, origins_of
+
+_URLS_HELD = 100_000
+_BYTES_PER_PIECE = 256 * limits.KIB
+# Stands for the origin of a bare path.
+_ANY_SITE = ""
+
+
+class UrlList:
+    """The URLs wait in a temporary file, so a long list costs little memory."""
+
+    def __init__(self, name: str, urls: Iterable[str]) -> None:
+        self.name = name
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._counts: Counter[str] = Counter()
+        self._with_file: set[str] = set()
+        # 64-bit hashes take a third of the memory, and among millions none collide.
+        seen: set[int] = set()
+        held: dict[str, list[str]] = defaultdict(list)
+        for url in urls:
+            if hash(url) not in seen:
+                seen.add(hash(url))
+                held[origin_key(url)].append(url)
+                if len(seen) % _URLS_HELD == 0:
+                    self._put_away(held)
+        self._put_away(held)
+
+    def __del__(self) -> None:
+        self._spool.close()
+
+    def _put_away(self, held: dict[str, list[str]]) -> None:
+        for origin, urls in held.items():
+            self._counts[origin] += len(urls)
+            start = self._spool.tell()
+            self._spans[origin].append((start, self._spool.write("\n".join([*urls, ""]).encode())))
+        self._spool.flush()
+        held.clear()
+
+    def note_file(self, site: str) -> None:
+        """A file for this site is among the sources, even if a filter leaves it out."""
+        self._with_file.update(origins_of(site))
+
+    def for_site(self, site: str) -> tuple[bytes, ...]:
+        """As `RealFile.urls`: the site's URLs and the bare paths, or all if it is not known."""
+        return tuple(self._pieces([*origins_of(site), _ANY_SITE])) if site else self._all
+
+    @cached_property
+    def _all(self) -> tuple[bytes, ...]:
+        return tuple(self._pieces(list(self._spans)))
+
+    def _pieces(self, origins: list[str]) -> Iterator[bytes]:
+        held = b""
+        for start, size in chain.from_iterable(self._spans.get(origin, ()) for origin in origins):
+            held, done = held + os.pread(self._spool.fileno(), size, start), 0
+            while (end := held.find(b"\n", done + _BYTES_PER_PIECE)) >= 0:
+                yield held[done:end]
+                done = end + 1
+            held = held[done:]
+        if held:
+            yield held[:-1]
+
+    def without_file(self) -> dict[str, int]:
+        """How many URLs each origin has that has no file. If no file tells its site, none."""
+        covered = {*self._with_file, _ANY_SITE} if self._with_file else self._counts.keys()
+        return {origin: n for origin, n in self._counts.most_common() if origin not in covered}

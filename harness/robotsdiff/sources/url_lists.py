@@ -1,0 +1,190 @@
+"""Lists of URLs as people have them: lines, CSV, JSON or a sitemap. Each is read as a stream."""
+
+import json
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, TextIO
+
+from robotsdiff.core import limits
+from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.files import text_stream
+from robotsdiff.core.progress import progress_bar
+from robotsdiff.core.text import clip
+from robotsdiff.sources import compression
+from robotsdiff.sources.queries import asked_url
+from robotsdiff.sources.sitemaps import sitemap_urls
+from robotsdiff.sources.tables import Column, column_of, csv_rows, refuse_guess, trimmed
+from robotsdiff.sources.walk import STDIN, name_of
+
+# A URL, with its line or another name for its place.
+_Placed = tuple[str, int | str]
+
+_URLS = Column(
+    "url", ("urls", "path", "paths", "address", "link", "loc"), required=True, is_url=True
+)
+_START = r"(?:/|[A-Za-z][A-Za-z0-9+.-]*://)"
+_LOOKS_LIKE_URL = re.compile(_START)
+# What nearly every line is, and needs no closer look.
+_PLAIN = re.compile(rf"{_START}[!#-~]{{0,2000}}")
+_TITLE = re.compile(r"[^./]*\b(urls|links|paths|pages|addresses)\b[^./]*", re.IGNORECASE)
+_NOTE = re.compile(r"(?:^|\s)#.*")
+_NOT_UNICODE = re.compile(r"[\ud800-\udfff]")
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
+_LINES_LOOKED_AT = 50
+_LONGEST_LINE = 16 * limits.MIB
+
+
+def listed_urls(path: Path) -> Iterator[str]:
+    """Each full URL or path as it is written. What is neither stops the command, by its line."""
+    name, count = "stdin" if str(path) == STDIN else name_of(path), 0
+    try:
+        with ExitStack() as stack, progress_bar("Reading URLs", None) as advance:
+            stream = compression.decompressed(_opened(path, stack))
+            for count, (url, place) in enumerate(_placed(stream, name), 1):
+                yield url if _PLAIN.fullmatch(url) else _checked(url, _named(name, place))
+                if count % 10_000 == 0:
+                    advance(10_000)
+                if count > limits.LISTED_URLS:
+                    raise LimitError(
+                        f"{name}: over the limit of {limits.LISTED_URLS:,} URLs. Split it."
+                    )
+    except (*compression.DAMAGE, UnicodeError) as error:
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"{name}: {reason}. Check the path.") from None
+        raise InputError(f"{name}: damaged ({error}). Make it again.") from None
+    if not count:
+        raise InputError(f"{name}: holds no URL. Give one full URL or path to a line.")
+
+
+def _opened(path: Path, stack: ExitStack) -> IO[bytes]:
+    stream = sys.stdin.buffer if str(path) == STDIN else stack.enter_context(path.open("rb"))
+    if stream.seekable():
+        return stream
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
+
+
+def _named(name: str, place: int | str) -> str:
+    return f"{name}: line {place}" if isinstance(place, int) else f"{name}: {place}"
+
+
+def _checked(url: str, place: str) -> str:
+    if _NOT_UNICODE.search(url):
+        refuse_guess(url, "the URL", place)
+    if re.search(r"[\x00-\x1f]", url):
+        raise InputError(f"{place}: `{clip(url, 60)}` has a control character. Give one URL.")
+    asked_url(url, place)
+    return url
+
+
+def _placed(stream: IO[bytes], name: str) -> Iterator[_Placed]:
+    with text_stream(stream, name) as text:
+        first = trimmed(text.read(limits.KIB))[:1]
+        text.seek(0)
+        if first == "<":
+            stream.seek(0)
+            yield from sitemap_urls(stream, name)
+        elif first in ("[", "{"):
+            yield from _from_json(text, name)
+        else:
+            yield from _from_text(iter(partial(text.readline, _LONGEST_LINE), ""), name)
+
+
+def _from_text(lines: Iterator[str], name: str) -> Iterator[_Placed]:
+    head = list(islice(lines, _LINES_LOOKED_AT))
+    filled = [line for line in map(trimmed, head) if line[:1] not in "#"]
+    rows = [re.split(r"[,;\t|]", line) for line in filled if not _LOOKS_LIKE_URL.match(line)]
+    has_header = any(len(row) > 1 and any(column_of(cell, [_URLS]) for cell in row) for row in rows)
+    is_csv = compression.ENDINGS.sub("", name).lower().endswith(".csv")
+    # A URL may hold a comma, so only the columns' titles can say where one ends.
+    marks = [{line.count(mark) for line in filled} for mark in ",;"]
+    has_columns = any(
+        counts - {0} and (is_csv or (len(filled) > 1 and len(counts) == 1)) for counts in marks
+    )
+    if not (
+        has_header
+        or (has_columns and filled and not column_of(filled[0], [_URLS]))
+        or (has_columns and is_csv)
+    ):
+        return _from_lines(chain(head, lines), name)
+    rows_read = csv_rows("".join(head), lines, name, [_URLS])
+    return ((row.needed("url"), row.label) for row in rows_read)
+
+
+def _from_lines(lines: Iterable[str], name: str) -> Iterator[_Placed]:
+    """A line may have a note after `#`, or further cells after tabs."""
+    has_begun = False
+    for number, line in enumerate(lines, 1):
+        url = line.strip()
+        if not _PLAIN.fullmatch(url):
+            url = trimmed(_NOTE.sub("", trimmed(url)))
+            if not url or (not has_begun and (column_of(url, [_URLS]) or _TITLE.fullmatch(url))):
+                continue
+            url = _only_url(url, _named(name, number))
+        has_begun = True
+        yield url, number
+
+
+def _only_url(line: str, place: str) -> str:
+    cells = [trimmed(cell).removeprefix('"').removesuffix('"') for cell in line.split("\t")]
+    urls = [cell for cell in cells if _LOOKS_LIKE_URL.match(cell)]
+    if not urls:
+        raise InputError(
+            f"{place}: `{clip(line, 60)}` is neither a full URL nor a path. Start it with "
+            "https:// or /, or with # if it is a title or a note."
+        )
+    if len(urls) > 1 or re.search(r'\s|"[,;]', urls[0]):
+        raise InputError(
+            f"{place}: `{clip(line, 60)}` holds more than a URL. Write a space in a URL as %20, "
+            "or give the columns a header with `url` in it."
+        )
+    return urls[0]
+
+
+def _from_json(text: TextIO, name: str) -> Iterator[_Placed]:
+    """JSON lines, or arrays: Scrapy adds a second array to a feed that it has written before."""
+    decode, held, at, line, depth = json.JSONDecoder().raw_decode, "", 0, 1, 0
+    while True:
+        gap = _BETWEEN_VALUES.match(held, at)
+        between = gap[0] if gap else ""
+        at, line = at + len(between), line + between.count("\n")
+        depth += between.count("[") - between.count("]")
+        try:
+            value, end = decode(held, at)
+        except (ValueError, RecursionError) as error:
+            more = (
+                text.read(max(len(held) - at, limits.MIB))
+                if len(held) - at < limits.TEXT_FILE_BYTES
+                else ""
+            )
+            if more:
+                held, at = held[at:] + more, 0
+                continue
+            if at == len(held) and not depth:
+                return
+            problem = "it ends early" if at == len(held) else getattr(error, "msg", "too deep")
+            raise InputError(f"{name}: line {line}: not valid JSON ({problem}). Mend it.") from None
+        yield from ((url, line) for url in _urls_in(value, f"{name}: line {line}"))
+        at, line = end, line + held.count("\n", at, end)
+
+
+def _urls_in(value: object, place: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        keys = ["url"] if "url" in value else [key for key in value if column_of(key, [_URLS])]
+        value = value[keys[0]] if len(keys) == 1 else None
+    if isinstance(value, str):
+        yield value.strip()
+    elif isinstance(value, list) and not any(isinstance(item, list) for item in value):
+        for item in value:
+            yield from _urls_in(item, place)
+    else:
+        raise InputError(f"{place}: has no `url` with text in it. Give each item one.")
