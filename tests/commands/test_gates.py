@@ -112,9 +112,10 @@ def test_drift_is_named_and_a_fix_counts(project):
 
 def test_parsers_that_differ_from_each_other_have_not_changed(cli):
     cli.write("robots.txt", "User-agent: *\nDisallow: /a\nAllow: /a/b\n")
-    gate = ("robots.txt", "-p", "rfc9309", "-p", "rerp", "--agent", "MyBot")
+    cli.write("urls.txt", "/a/b")
+    gate = ("robots.txt", "-p", "rfc9309", "-p", "rerp", "--urls", "urls.txt")
     cli("accept", *gate)
-    assert "Your agents and URLs: 0 of" in cli("check", *gate).out
+    assert "None of your 1 URL changed" in cli("check", *gate).out
 
 
 def test_a_harmless_bump_is_a_one_line_diff(project):

@@ -104,7 +104,7 @@ def test_a_baseline_from_before_the_sweep_still_gates(cli, run):
     lines = path.read_text().replace("format 2", "format 1").splitlines(keepends=True)[:-1]
     lines = [line for line in lines if not re.search("^sweep/|\t(request-rate|visit-time)\t", line)]
     path.write_text("".join(lines))
-    assert "were not compared" in " ".join(run("check", "-p", "protego==0.6.0", *only).out.split())
+    assert "no drift in" in run("check", "-p", "protego==0.6.0", *only).out
     assert "request-rate-value" in run("check", "-p", "protego==0.6.1", *only, code=1).out
     path.write_text("".join(lines[:-3]))
     assert "added" in run("check", "-p", "protego==0.6.0", *only, code=1).out

@@ -96,7 +96,8 @@ def strangers(shared):
         'queries = [{ url = "/docs/draft/it\'s\\t", agent = "@SUM(A1)", expect = "disallow" }]\n',
     )
     sources = ("sites", "sites.zip", "mine.toml")
-    return report_of(shared, "strangers", "run", *sources, *PARSERS, "--agent", "mybot")
+    own = ("--agent", "mybot", "--urls", shared.write("urls.txt", "/docs/draft/a"))
+    return report_of(shared, "strangers", "run", *sources, *PARSERS, *own)
 
 
 def exported(page):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from robotsdiff.core.model import DEFAULT_ORIGIN
 from robotsdiff.robots.fuzzing import generated_cases
 from robotsdiff.robots.probes import ProbeOptions, probes_for
+from robotsdiff.robots.real_files import RealFile, cases_of
 
 VALID_URL = re.compile(r"https://example\.com/([A-Za-z0-9/:?@!$&'()*+,;=._~-]|%[0-9A-Fa-f]{2})*")
 
@@ -48,24 +49,25 @@ def test_misspelt_keys_missing_colons_and_utf16_are_probed():
 
 def test_the_users_own_come_first_and_escape_the_cap():
     body = b"User-agent: Named/1.0\nUser-agent: examplebot\nDisallow: /a\n"
-    options = ProbeOptions(
-        agents=("Mine",), urls=("https://example.org/1", "https://example.org/2")
-    )
-    queries, _ = probes_for(body, options)
-    assert [(query.agent, query.url) for query in queries[:2]] == [
-        ("Mine", url) for url in options.urls
-    ]
-    assert [query.own for query in queries] == sorted(
-        (query.own for query in queries), reverse=True
-    )
-    assert {query.agent for query in queries} == {
+    urls = ["https://example.org/1", "https://example.org/2"]
+
+    def queries(**options):
+        pieces = ["\n".join(urls).encode()]
+        (case,) = cases_of(RealFile("file", body), pieces, ProbeOptions(**options))
+        return case.queries
+
+    found = queries(agents=("Mine",))
+    assert [(query.agent, query.url) for query in found if query.own] == [("Mine", u) for u in urls]
+    ranks = [(query.own, query.as_own_agent) for query in found]
+    assert ranks == sorted(ranks, reverse=True)
+    assert {query.agent for query in found} == {
         "Mine",
         "Named",
         "nAMED",
         "examplebot",
         "examplebotx",
     }
-    assert len(paths(body, urls=options.urls, cap=0)) == 2
+    assert {query.url for query in queries(cap=0)} == set(urls)
 
 
 def test_the_cap_is_spread_across_the_rules_and_disclosed(cli):

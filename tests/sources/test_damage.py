@@ -11,11 +11,10 @@ from robotsdiff.core.errors import RobotsdiffError
 from robotsdiff.core.model import FAMILIES, Case, Skipped
 from robotsdiff.results.summary import Summary
 from robotsdiff.robots.real_files import RealFile
-from robotsdiff.sources.queries import read_urls
 from robotsdiff.sources.walk import walk
 from robotsdiff.stores.baseline import read_baseline
 from robotsdiff.stores.run_file import open_run
-from support import FIXTURES, small_files
+from support import FIXTURES, read_urls, small_files
 from support.archives import tar_bytes, warc_bytes, zip_bytes
 
 STORED = FIXTURES / "format-1"

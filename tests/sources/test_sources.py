@@ -11,9 +11,8 @@ from robotsdiff.core.errors import InputError
 from robotsdiff.core.model import Skipped
 from robotsdiff.robots.real_files import RealFile, oddities
 from robotsdiff.sources.corpus import read_corpus
-from robotsdiff.sources.queries import read_urls
 from robotsdiff.sources.walk import walk
-from support import corpus_file
+from support import corpus_file, read_urls
 from support.archives import tar_bytes, zip_bytes
 
 BODY = b"\xef\xbb\xbfUser-agent: *\r\nDisallow: /caf\xe9\r"

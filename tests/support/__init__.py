@@ -128,3 +128,11 @@ def direct_outcomes(name, asked):
         check=True,
     )
     return json.loads(done.stdout)
+
+
+def read_urls(path):
+    """The distinct URLs of a list, with its paths on the example origin."""
+    from robotsdiff.sources.queries import full_url
+    from robotsdiff.sources.url_lists import listed_urls
+
+    return tuple(dict.fromkeys(full_url(url, "") for url in listed_urls(path)))

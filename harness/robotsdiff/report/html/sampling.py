@@ -127,7 +127,9 @@ class Sampler:
             room = share.files - len(share.names)
             if (case.id, case.source) not in share.names[-len(case.ids) :]:
                 share.names += zip(case.ids[:room], case.sources, strict=False)
-            positions.sort(key=lambda position: not case.queries[position].own)
+            positions.sort(
+                key=lambda n: (not case.queries[n].own, not case.queries[n].as_own_agent)
+            )
             for position in positions[: min(share.rows_per_file, share.rows - share.taken)]:
                 yield Pick(position, way[1], share.taken)
                 share.taken += 1

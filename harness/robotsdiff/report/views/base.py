@@ -88,7 +88,11 @@ class View:
 
     def _own_blocks(self, show_all: bool) -> Iterator[Block]:
         summary, kept = self.summary, self.summary.examples.own_rows
-        if not summary.own_queries or len(self.header.parsers) < 2:
+        if (
+            not summary.own_queries
+            or (self.site_answers and not kept)
+            or len(self.header.parsers) < 2
+        ):
             return
         asked = counted(summary.own_queries, "query", "queries")
         yield Heading(f"Your URLs: {summary.own_differing:,} of {asked} {self.own_verb}")

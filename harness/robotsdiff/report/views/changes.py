@@ -104,6 +104,7 @@ class ChangeView(View):
         if any(effect.toward or effect.away for effect in self.effects):
             legend = "from the expectation or, on real files, from the rfc9309 parser"
             yield Text(f"toward, away: {legend}.", "dim")
+        yield from self._own_blocks(show_all)
         if edits := list(edit_lines(self.summary, self.mask, 10_000 if show_all else 3)):
             yield Heading(
                 f"Not drift: cases that differ from the earlier record. {self.edits_note()}"
@@ -117,7 +118,6 @@ class ChangeView(View):
         if lasting := lasting_faults(self.summary):
             faulted = f"{counted(lasting, 'query', 'queries')} faulted both before and after"
             yield Text(f"{faulted}: no change, but no verdict.", "warn")
-        yield from self._own_blocks(show_all)
         by_parser = len({tally.pair for tally in self.tallies}) > 1
         for change, having in groupby(self.effects, lambda effect: effect.change):
             effects, title = list(having), CHANGE_TITLES[change]
@@ -208,7 +208,6 @@ class HistoryView(ChangeView):
         )
 
     def _findings(self, show_all: bool) -> Iterator[Block]:
-        yield from self._own_blocks(show_all)
         quiet = []
         for pair, (_, column) in enumerate(self.header.pairs):
             if effects := [effect for effect in self.effects if effect.pair == pair]:

@@ -48,14 +48,12 @@ def code_blocks(lines: Sequence[CodeLine], show_all: bool) -> Iterator[Block]:
         if not unreached:
             yield Text(sentence, "dim")
             continue
-        yield Heading(sentence.removesuffix("."), "warn")
+        yield Heading(f"{sentence} {WHY_IT_MATTERS}", "warn")
         shown = unreached[: _STATEMENTS_AT_MOST if show_all else _STATEMENTS_SHOWN]
         rows = [[literal(f"{one.file}:{one.line}"), literal(one.text)] for one in shown]
         yield Table(["place", "statement"], rows, has_header=False)
         if rest := len(unreached) - len(shown):
             yield Text(f"  And {rest:,} more: --format json lists them all.", "warn")
-    if any(line.unreached for line in lines):
-        yield Text(WHY_IT_MATTERS, "dim")
 
 
 def code_checks(header: Header, footer: Footer) -> Iterator[Check]:

@@ -1,0 +1,145 @@
+"""Each of the user's URLs against its own site's file."""
+
+import csv
+import io
+import re
+import shutil
+
+import pytest
+
+from robotsdiff.robots.sites import site_of
+from robotsdiff.sources import routing
+from support import FIXTURES
+
+OLD, NEW = "protego==0.3.0", "protego==0.3.1"
+OWN = ("--urls", "urls.txt", "--agent", "AcmeBot")
+OPENS, CLOSES = "User-agent: *\nDisallow: /a=b\n", "User-agent: *\nDisallow: /*sort=\n"
+SITES = [
+    {"origin": "https://a.example", "urls": 2, "opened": 1, "closed": 0, "unanswered": 0},
+    {"origin": "http://b.example", "urls": 2, "opened": 0, "closed": 2, "unanswered": 0},
+    {"origin": "https://c.example", "urls": 1, "opened": 0, "closed": 0, "unanswered": 0},
+]
+
+
+@pytest.fixture
+def crawl(cli):
+    cli.write("robots/a.example", OPENS)
+    cli.write("robots/b.example.txt", CLOSES)
+    cli.write("robots/c.example/robots.txt", OPENS)
+    urls = ["https://a.example/a=b", "HTTPS://A.example:443/x?sort=1", "https://c.example/x"]
+    urls += [f"http://b.example/x?sort={n}" for n in (1, 2, 1)]
+    cli.write("urls.txt", "\n".join(urls) + "\n")
+    return cli
+
+
+@pytest.mark.parametrize(
+    ("name", "site"),
+    [
+        ("files/Example.ORG", "example.org"),
+        ("example.co.uk.txt.gz", "example.co.uk"),
+        ("example.org/robots.txt", "example.org"),
+        ("localhost:8000/robots.txt", "localhost:8000"),
+        ("example.org_443", "https://example.org"),
+        ("HTTP://example.org:80/robots.txt", "http://example.org"),
+        ("bücher.example", "xn--bcher-kva.example"),
+        *((name, "") for name in ("robots.txt", "robots.new", "jo.doe/robots.txt", "a.html", "1")),
+    ],
+)
+def test_a_name_tells_the_site(name, site):
+    assert site_of(name) == site
+
+
+def test_the_answer_comes_first_and_by_site(crawl, run):
+    ran = run("diff", OLD, NEW, "robots", *OWN, "--format", "json", code=1).json
+    assert (ran["sites"], ran["without_file"]) == (SITES, [])
+    probes = {(row["source"], row["url"]) for row in ran["results"] if not row.get("own")}
+    assert ("robots/c.example/robots.txt", "https://c.example/a=b") in probes
+    answer = "1 of your 5 URLs may now be fetched and 2 are now blocked, on 2 of 3 sites."
+    assert run("report", "reports/latest").out.startswith(answer)
+    assert answer in (crawl.folder / "reports/latest/summary.md").read_text().splitlines()[0]
+    assert f"<h1>{answer}" in (crawl.folder / "reports/latest/report.html").read_text()
+    sheet = run("report", "reports/latest", "--format", "csv", "--table", "urls").out
+    assert len(list(csv.DictReader(io.StringIO(sheet)))) == 3
+
+
+@pytest.mark.parametrize("bulk", [(), ("--bulk", "--shard-size", "2")])
+def test_run_answers_the_same_for_a_migration(crawl, run, bulk):
+    ran = run("run", "robots", "-p", OLD, "-p", NEW, *OWN, *bulk, "--format", "json").json
+    assert ran["sites"] == SITES
+
+
+def test_urls_without_a_file_are_no_pass_unless_allowed(crawl, run):
+    crawl.write("urls.txt", "https://a.example/\nhttps://a.example:8443/\nhttp://intranet/x\n")
+    gate = ("diff", OLD, OLD, "robots", *OWN)
+    ran = run(*gate, "--format", "json", "--hide-hosts", code=3).json
+    assert [row["origin"] for row in ran["without_file"]] == [
+        "https://a.example:8443",
+        "http://intranet",
+    ]
+    page = (crawl.folder / "reports/latest/report.html").read_text()
+    assert not re.search("a[.]example|intranet", page)
+    assert "NOT ASKED" in run(*gate, "--allow-without-file").out
+
+
+def test_a_path_goes_to_every_file_and_a_nameless_file_gets_every_url(crawl, cli):
+    crawl.write("robots/mine", CLOSES)
+    options = ("--urls", "-", "--max-probes", "0", "--format", "json")
+    ran = cli("run", "robots", "-p", "rfc9309", *options, stdin=b"/p\nhttp://a.example/q\n").json
+    assert {(row["source"][7], row["url"]) for row in ran["results"]} == {
+        *((host, f"https://{host}.example/p") for host in "abc"),
+        ("a", "http://a.example/q"),
+        ("m", "http://a.example/q"),
+        ("m", "https://example.com/p"),
+    }
+
+
+def test_copies_of_a_file_are_reported_on_their_own_hosts(crawl, run):
+    ran = run("diff", OLD, NEW, "robots", "--format", "json", code=1).json
+    assert all(f"//{row['source'][7]}.example/" in row["url"] for row in ran["results"])
+    assert {row["source"][7] for row in ran["results"]} == set("abc")
+
+
+def test_a_long_list_is_one_file_in_several_parts(crawl, run, monkeypatch):
+    monkeypatch.setattr(routing, "_BYTES_PER_PIECE", 500)
+    monkeypatch.setattr(routing, "_URLS_HELD", 30)
+    crawl.write("urls.txt", "".join(f"https://b.example/x?sort={n}\n" for n in range(100)))
+    inputs = ("robots/b.example.txt", *OWN)
+    run("accept", "-p", OLD, *inputs)
+    run("check", "-p", OLD, *inputs)
+    ran = run("check", "-p", NEW, *inputs, "--format", "json", code=1).json
+    assert [(site["urls"], site["closed"]) for site in ran["sites"]] == [(100, 100)]
+    assert ([cause["files"] for cause in ran["causes"]], ran["edits"]) == ([1], [])
+
+
+def test_a_refreshed_file_does_not_blind_the_gate(crawl, run):
+    run("accept", "-p", OLD, "robots", *OWN)
+    lines = (crawl.folder / "reports/baseline/protego.txt").read_text().splitlines()
+    assert sum(not line.startswith("#") for line in lines) == 3 + 5
+    for name, body in (("a.example", OPENS), ("b.example.txt", CLOSES)):
+        crawl.write(f"robots/{name}", f"# refreshed\n{body}")
+    narrowed = ("robots", *OWN, "--fail-on", "drift", "--format", "json")
+    assert run("check", "-p", OLD, *narrowed).json["sites"][0]["unanswered"] == 0
+    ran = run("check", "-p", NEW, *narrowed, code=1).json
+    assert ran["sites"] == SITES
+    assert [(edit["edit"], edit["is_compared"]) for edit in ran["edits"]] == [("edited", True)] * 2
+
+
+def test_a_baseline_from_before_sites_still_gates(cli, run):
+    shutil.copytree(FIXTURES / "format-1-real-files", cli.folder, dirs_exist_ok=True)
+    assert run("check", "--format", "json").json["edits"] == []
+    path = cli.folder / "reports/baseline/rfc9309.txt"
+    path.write_text(path.read_text().replace("disallow", "allow"))
+    assert run("check", "--format", "json", code=1).json["sites"][0]["closed"] == 1
+
+
+def test_explain_shows_what_parsers_make_of_another_sites_url(crawl, run, node):
+    crawl.write("robots.txt", OPENS)
+    asked = ("explain", "robots.txt", "/x", "https://b.example/x", "--origin", "https://a.example")
+    ran = run(
+        *asked, "-p", "rfc9309", "-p", "robots-parser", "-p", "reppy", "--format", "json"
+    ).json
+    assert {row["url"]: list(row["outcomes"].values()) for row in ran["results"]} == {
+        "https://a.example/x": ["allow", "allow", "allow"],
+        "https://b.example/x": ["allow", "error", "disallow"],
+    }
+    assert {cause["cause"] for cause in ran["causes"] if cause["witness"]} == {"other-site"}

@@ -1,0 +1,62 @@
+"""The HTTP cache of a real Scrapy crawl on loopback."""
+
+import gzip
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import brotli
+import pytest
+
+from robotsdiff.core.config import Config
+from robotsdiff.core.model import Skipped
+from robotsdiff.parsers.install import install
+from robotsdiff.parsers.specs import parse_spec
+from robotsdiff.sources.walk import walk
+from support import small_files
+from support.policy import Site, reply
+
+SPIDER = """
+import scrapy
+
+class Pages(scrapy.Spider):
+    name = "pages"
+    start_urls = {urls!r}
+
+    def parse(self, response):
+        yield {{"url": response.url}}
+"""
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_it_gives_each_sites_file_and_nothing_else(cli, run, is_packed):
+    bodies = small_files(4)
+    routes = [
+        reply(200, bodies[0]),
+        reply(200, gzip.compress(bodies[1]), {"Content-Encoding": "gzip"}),
+        reply(200, brotli.compress(bodies[2]), {"Content-Encoding": "br"}),
+        reply(301, b"", {"Location": "/moved.txt"}),
+        reply(404, b"User-agent: *\n"),
+    ]
+    with ExitStack() as stack:
+        sites = [stack.enter_context(Site()) for _ in routes]
+        for site, route in zip(sites, routes, strict=True):
+            site.serve(route)
+            site.routes["/moved.txt"] = reply(200, bodies[3])
+            site.routes["/docs/robots.txt"] = reply(200, b"User-agent: *\nDisallow: /\n")
+        cli.write("pages.py", SPIDER.format(urls=[f"{s.origin}/docs/robots.txt" for s in sites]))
+        settings = ["ROBOTSTXT_OBEY=1", "HTTPCACHE_ENABLED=1", f"HTTPCACHE_GZIP={is_packed}"]
+        command = [install(parse_spec("scrapy", Config(cli.folder))).python, "-m", "scrapy"]
+        command += ["runspider", "pages.py", "-o", "feed.jl", "-sTELNETCONSOLE_ENABLED=0"]
+        command += [f"-s{setting}" for setting in settings]
+        subprocess.run(command, cwd=cli.folder, env={}, check=True, capture_output=True)
+    cache = cli.folder / ".scrapy/httpcache"
+    for pickled in cache.rglob("pickled_meta"):
+        pickled.write_bytes(b"never read")
+    found = {item.source: item.body for item in walk(str(cache)) if not isinstance(item, Skipped)}
+    assert found == {site.url: body for site, body in zip(sites, bodies, strict=False)}
+
+    gate = ("diff", "rfc9309", "rfc9309")
+    ran = run(*gate, cache, "--urls", "feed.jl", "--format", "json", code=3).json
+    assert ran["without_file"] == [{"origin": sites[4].origin, "urls": 1}]
+    assert "whole folder" in run(*gate, shutil.make_archive("cache", "zip", cache), code=3).err
