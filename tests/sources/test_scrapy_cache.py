@@ -33,9 +33,9 @@ def test_it_gives_each_sites_file_and_nothing_else(cli, run, is_packed):
     bodies = small_files(4)
     routes = [
         reply(200, bodies[0]),
-        reply(200, gzip.compress(bodies[1]), {"Content-Encoding": "gzip"}),
-        reply(200, brotli.compress(bodies[2]), {"Content-Encoding": "br"}),
-        reply(301, b"", {"Location": "/moved.txt"}),
+        reply(200, gzip.compress(bodies[1]), Content_Encoding="gzip"),
+        reply(200, brotli.compress(bodies[2]), Content_Encoding="br"),
+        reply(301, b"", Location="/moved.txt"),
         reply(404, b"User-agent: *\n"),
     ]
     with ExitStack() as stack:

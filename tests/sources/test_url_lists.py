@@ -12,7 +12,8 @@ A, B = "https://a.example/x?y=1,2&z=;", "/b"
 SITEMAP = f"""
 <?xml version="1.0" encoding="UTF-8"?>
 <urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:image="urn:image">
-<url><loc> {A.replace("&", "&amp;")} </loc><image:image><image:loc>/i</image:loc></image:image></url>
+<url><loc> {A.replace("&", "&amp;")} </loc>
+<image:image><image:loc>/i</image:loc></image:image></url>
 <url><lastmod>2020-01-01</lastmod><loc><![CDATA[{B}]]></loc></url>
 </urlset>"""
 FORMS = {

@@ -16,7 +16,7 @@ from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.files import text_stream
 from robotsdiff.core.progress import progress_bar
-from robotsdiff.core.text import clip
+from robotsdiff.core.text import clip, visible
 from robotsdiff.sources import compression
 from robotsdiff.sources.queries import asked_url
 from robotsdiff.sources.sitemaps import sitemap_urls
@@ -81,7 +81,9 @@ def _checked(url: str, place: str) -> str:
     if _NOT_UNICODE.search(url):
         refuse_guess(url, "the URL", place)
     if re.search(r"[\x00-\x1f]", url):
-        raise InputError(f"{place}: `{clip(url, 60)}` has a control character. Give one URL.")
+        raise InputError(
+            f"{place}: `{visible(clip(url, 60))}` has a control character. Give one URL."
+        )
     asked_url(url, place)
     return url
 
