@@ -120,6 +120,16 @@ def test_urllib_is_traced_across_interpreters(run, other_python, one_case):
     assert {one["file"] for one in trace["unreached"]} == {"urllib/robotparser.py"}
 
 
+def test_scrapy_is_traced_in_its_robots_code_and_in_protego(run, one_case):
+    ran = run("diff", "scrapy==2.11.2", "scrapy", one_case, "--format", "json")
+    files = {one["file"] for one in ran.json["unreached"]}
+    assert "protego/_ruleset.py" in files
+    assert {file for file in files if not file.startswith("protego/")} == {
+        "scrapy/robotstxt.py",
+        "scrapy/downloadermiddlewares/robotstxt.py",
+    }
+
+
 def test_a_callable_is_traced_with_what_it_imports_on_the_oldest_python(
     run, cli, other_python, one_case
 ):
