@@ -121,7 +121,8 @@ def test_urllib_is_traced_across_interpreters(run, other_python, one_case):
 
 
 def test_scrapy_is_traced_in_its_robots_code_and_in_protego(run, one_case):
-    ran = run("diff", "scrapy==2.11.2", "scrapy", one_case, "--format", "json")
+    sides = ("scrapy==2.11.2", "scrapy")
+    ran = run("diff", *sides, one_case, "--fail-on", "opened", "--format", "json")
     files = {one["file"] for one in ran.json["unreached"]}
     assert "protego/_ruleset.py" in files
     assert {file for file in files if not file.startswith("protego/")} == {
