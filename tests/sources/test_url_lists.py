@@ -60,7 +60,7 @@ def test_each_form_gives_the_same_urls(cli, name, saved):
         ("<sitemapindex><sitemap><loc>/a.xml</loc></sitemap></sitemapindex>", "lists sitemaps"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><urlset/>', "DOCTYPE"),
         ("<urlset>\n<url><loc>/a</loc></url>", "line 2: not valid XML"),
-        (gzip.compress(b"/a\n" * 1000)[:-9], "damaged"),
+        (gzip.compress(b"/a\n" * 1000, mtime=0)[:-9], "damaged"),
         (b"PK\x03\x04", "workbook"),
         ("# nothing\n", "holds no URL"),
     ],
