@@ -21,7 +21,8 @@ THEIRS = ".github/workflows/robotsdiff.yml"
 
 
 def install(cli, requirement):
-    cli.write("requirements.txt", f"{requirement}\n")
+    # Not pinned, or `init` would watch this file and not the environment.
+    cli.write("requirements.txt", "protego\n")
     subprocess.run(
         [find_uv_bin(), "pip", "install", "-q", "-p", ".venv", requirement],
         cwd=cli.folder,
@@ -59,7 +60,7 @@ def run_steps(steps, folder, cli, **variables):
 
 
 def test_init_watches_the_installed_parser(project):
-    assert "protego@requirements.txt" in (project.folder / "robotsdiff.toml").read_text()
+    assert "protego@.venv" in (project.folder / "robotsdiff.toml").read_text()
     project("check")
     install(project, "protego==0.3.1")
     assert "equals-sign" in project("check", code=1).out

@@ -122,6 +122,7 @@ def test_each_project_takes_the_nearest_lock_file(here):
         ("pyproject.toml", '[dependency-groups]\ncrawl = ["robotspy ; os_name"]', "robotspy"),
         ("requirements.txt", "requests\r\nRobotExclusionRulesParser>=1  # ours\r\n", "rerp"),
         ("requirements/crawl.in", "scrapy[h2]\n", "scrapy"),
+        ("requirements.txt", "scrapy-redis==0.9.1\n", "scrapy"),
         ("Pipfile", '[packages]\nprotego = {version = "*"}', "protego"),
         ("setup.py", "setup(install_requires=['protego'])", "protego"),
         ("package.json", json.dumps({"dependencies": {"robots-parser": "^3"}}), "robots-parser"),

@@ -102,12 +102,11 @@ def test_each_deciding_setting_fails_the_check_by_name(project, run):
         "ROBOTSTXT_USER_AGENT": 'ROBOTSTXT_USER_AGENT = "Unheard"',
         "[RobotsTxtMiddleware]": f'DOWNLOADER_MIDDLEWARES = {{"{STOCK}": None}}',
     }
-    project.set(changes["ROBOTSTXT_OBEY"])
-    causes = run("check", "--format=json", code=1).json["causes"]
-    assert [cause["cause"] for cause in causes] == ["crawler-setting"]
     for name, code in changes.items():
         project.set(code)
-        assert f"{name} of shop was" in " ".join(run("check", code=1).out.split())
+        said = " ".join(run("check", code=1).out.split())
+        assert f"{name} of shop was" in said
+        assert ("crawler-setting" in said) == ("USER_AGENT" not in name)
 
 
 def test_a_spider_that_overrides_one_is_named_and_can_be_gated(project, run):
@@ -115,6 +114,8 @@ def test_a_spider_that_overrides_one_is_named_and_can_be_gated(project, run):
     spider = 'import scrapy\nclass News(scrapy.Spider):\n    name = "news"\n    custom_settings = '
     project.cli.write("crawler/shop/spiders/news.py", spider + '{"ROBOTSTXT_OBEY": False}')
     assert "ROBOTSTXT_OBEY of the spider news" in " ".join(run("check", code=1).out.split())
+    run("accept")
+    assert "nor answers under the settings of news" in " ".join(run("check").out.split())
     project.configure('spider = "news"')
     assert set(outcomes(run("run", "-pshop", "--format=json"), "shop")) == {"allow"}
 

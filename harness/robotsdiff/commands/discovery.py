@@ -97,8 +97,10 @@ def _places(chosen: str | None, locked: dict[str, str], covered: set[str]) -> di
     named |= {
         name: declared[package] for package, name in _PARSER_OF.items() if package in declared
     }
-    # Where the project names no parser, it may use any that its environment has.
-    wanted = [*named] if named or locked or covered else [*_PARSER_OF.values()]
+    for plugin in (package for package in declared if package.startswith("scrapy-")):
+        named.setdefault("scrapy", declared[plugin])
+    # Without a lock file, it may use any that another package has brought into its environment.
+    wanted = [*named] if locked or covered else [*_PARSER_OF.values()]
     if "scrapy" in (*named, *locked):
         covered = covered | {"protego"}
     places = {name: lock for name, lock in locked.items() if name not in covered}

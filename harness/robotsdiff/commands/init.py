@@ -12,6 +12,7 @@ from robotsdiff.core.files import write_file
 from robotsdiff.core.progress import say, warn
 from robotsdiff.core.status import Status
 from robotsdiff.parsers.specs import gate_specs
+from robotsdiff.report.watched import NAMES_OBEYED
 from robotsdiff.report.wording import parser_label
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import inputs_for
@@ -58,7 +59,7 @@ def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | Non
 
     say("Commit these files. `robotsdiff check` now fails when an upgrade changes an answer.")
     for _, parser in gate:
-        if parser.settings.get("measured: User-agent lines obeyed") == "none":
+        if parser.settings.get(NAMES_OBEYED) == "none":
             warn(f"{parser.spec} obeys no robots.txt as it is set up, and the baseline says so.")
     if not requirement:
         say(

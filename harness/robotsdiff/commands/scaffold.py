@@ -39,7 +39,7 @@ def configuration(specs: Sequence[str], projects: Mapping[str, UserParser]) -> s
         "# What `check` and `accept` hold against the baseline.\n"
         + tomli_w.dumps({"gate-parsers": specs})
         + "\n# To gate on your own crawl too:\n"
-        '# sources = ["bundled", "sweep", "robots/"]\n'
+        '# sources = ["bundled", "robots/"]\n'
         + ("\n" + tomli_w.dumps({"parsers": tables}) if tables else '# agents = ["MyBot"]\n')
     )
 

@@ -1,8 +1,12 @@
 """The line in which a passing gate says what it watched, and what it could not."""
 
-from robotsdiff.core.model import SILENT
+from robotsdiff.core.model import SILENT, ParserInfo
 from robotsdiff.core.served import RETRIEVAL
+from robotsdiff.core.text import some_of
 from robotsdiff.results.summary import Summary
+
+# Among a Scrapy project's settings.
+NAMES_OBEYED = "measured: User-agent lines obeyed"
 
 
 def watched_line(summary: Summary) -> str:
@@ -30,6 +34,17 @@ def watched_line(summary: Summary) -> str:
         line += f". Not watched: fetching by {', '.join(unasked)}, as no served case was compared"
     if not (unable or unasked):
         line += ". Not watched: HTTPS, slow sites, and how long a copy is kept"
-    if any("ROBOTSTXT_OBEY" in header.parsers[new].settings for _, new in header.pairs):
-        line += ". Scrapy's settings were watched, but not what a spider does as it runs"
-    return f"{line}."
+    projects = (header.parsers[new] for _, new in header.pairs)
+    clauses = [_of_project(parser) for parser in projects if "ROBOTSTXT_OBEY" in parser.settings]
+    return ". ".join([line, *clauses]) + "."
+
+
+def _of_project(parser: ParserInfo) -> str:
+    """For a Scrapy project."""
+    clause = f"The settings of {parser.name} were watched, but not what a spider does as it runs"
+    spiders = {name.partition(" of the spider ")[2] for name in parser.settings} - {""}
+    if spiders:
+        clause += f", nor answers under the settings of {some_of(sorted(spiders))}"
+    if parser.settings.get(NAMES_OBEYED) == "none":
+        clause += ". It obeys no robots.txt, so no change of parser can show"
+    return clause
