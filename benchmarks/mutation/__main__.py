@@ -1,6 +1,7 @@
 """Run each mutant against the corpus, the sweep and then the oracle, until one tells it apart."""
 
 import argparse
+import gc
 import json
 import logging
 import resource
@@ -27,8 +28,8 @@ _MEMORY_BYTES = 3 << 30
 class Stage:
     """Some cases, with what the unchanged parser answered and which statements each one ran."""
 
-    def __init__(self, subject: Subject, trials: Sequence[Trial]) -> None:
-        self._subject, self._trials = subject, trials
+    def __init__(self, subject: Subject, trials: Sequence[Trial], most: int | None) -> None:
+        self._subject, self._trials, self._most = subject, trials, most
         self._answers = {}
         self._reaching: dict[Place | None, list[int]] = defaultdict(list)
         self._telling: list[int] = []
@@ -44,9 +45,9 @@ class Stage:
 
     def tell_apart(self, mutant: Mutant) -> str | None:
         """A case on which the loaded mutant answers differently."""
-        reaching = self._reaching[mutant.place]
+        reaching = sorted({number for place in mutant.places for number in self._reaching[place]})
         # Mutants come in the order of the source, so what caught the last ones often works again.
-        for number in chain(self._telling[:-40:-1], reaching):
+        for number in chain(self._telling[:-40:-1], reaching[: self._most]):
             trial, before = self._trials[number], self._answers[number]
             after = self._subject.ask(trial)
             if after != before and (change := difference(trial, before, after)):
@@ -62,13 +63,20 @@ def _mixed(cases: Sequence[Case]) -> list[Trial]:
 
 
 def judge(
-    spec: str, trials: dict[str, list[Trial]], known: dict[str, list[str]], every: int
+    spec: str,
+    trials: dict[str, list[Trial]],
+    known: dict[str, list[str]],
+    options: argparse.Namespace,
 ) -> Iterator[tuple[str, list[str]]]:
     """Each mutant's name, with the stage that told it apart and how, unless that is known."""
     with Subject(spec) as subject:
-        stages = {name: Stage(subject, listed) for name, listed in trials.items()}
+        stages = {
+            name: Stage(subject, listed, options.oracle if name == "oracle" else None)
+            for name, listed in trials.items()
+        }
+        gc.freeze()
         for number, mutant in enumerate(mutants_of(subject.files)):
-            if number % every or mutant.name in known:
+            if number % options.every or mutant.name in known:
                 continue
             verdict = ["same", ""]
             if not subject.load({mutant.module: mutant.code}):
@@ -105,18 +113,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m mutation", description=__doc__)
     parser.add_argument("specs", nargs="*", default=["protego==0.7.0", "urllib", "rerp"])
     parser.add_argument("--every", type=int, default=1, help="try only each Nth mutant")
+    parser.add_argument("--oracle", type=int, default=4000, help="its most cases for one mutant")
     parser.add_argument("--keep", type=Path, help="a file of verdicts, to read and to resume from")
     parser.add_argument("--again", nargs="+", default=[], help="the kept verdicts to judge anew")
     options = parser.parse_args()
 
     files = sorted(CORPUS.glob("*.toml"))
     corpus = [case for path in files for case in read_corpus(path.read_bytes(), path.name)]
+    corpus = [case for case in corpus if case.family != "retrieval"]
     sweep = list(sweep_cases())
     trials = {
         "corpus": trials_of(sorted(corpus, key=lambda case: len(case.body))),
         "sweep": _mixed(sweep),
         "oracle": _mixed(oracle_cases(corpus + sweep)),
     }
+    gc.freeze()
     resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
     warnings.simplefilter("ignore")
     logging.disable()
@@ -128,7 +139,7 @@ def main() -> None:
             kept[spec][name] = verdict
     for spec in options.specs:
         known = {name: said for name, said in kept[spec].items() if said[0] not in options.again}
-        for name, verdict in judge(spec, trials, known, options.every):
+        for name, verdict in judge(spec, trials, known, options):
             known[name] = verdict
             if options.keep:
                 with options.keep.open("a") as file:

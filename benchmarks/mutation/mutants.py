@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CodeType
@@ -24,14 +24,15 @@ class Mutant(NamedTuple):
     name: str
     module: str
     code: CodeType
-    # The statement that must run for the edit to matter. None if it runs at import.
-    place: Place | None
+    # One of these statements must run for the edit to matter. None stands for the import.
+    places: set[Place | None]
 
 
 def mutants_of(files: Mapping[str, Path]) -> Iterator[Mutant]:
     """Every edit that compiles to something new."""
-    for module, path in files.items():
-        tree = ast.parse(path.read_bytes())
+    trees = {module: ast.parse(path.read_bytes()) for module, path in files.items()}
+    readers = _readers(trees)
+    for module, tree in trees.items():
         seen = {compile(tree, module, "exec")}
         names: Counter[str] = Counter()
         for holder, key, line in list(_slots(tree, None)):
@@ -50,10 +51,35 @@ def mutants_of(files: Mapping[str, Path]) -> Iterator[Mutant]:
                     holder[key] = node
                 if code not in seen:
                     seen.add(code)
-                    name = f"{path.name}:{node.lineno}: {_shown(node)} -> {_shown(other)}"
+                    name = f"{files[module].name}:{node.lineno}: {_shown(node)} -> {_shown(other)}"
                     names[name] += 1
                     name += f" ({names[name]})" * (names[name] > 1)
-                    yield Mutant(name, module, code, (module, line) if line else None)
+                    places: set[Place | None] = {(module, line) if line else None}
+                    if constant := _constant_at(tree, node.lineno):
+                        places = readers[constant]
+                    yield Mutant(name, module, code, places)
+
+
+def _readers(trees: Mapping[str, ast.Module]) -> dict[str, set[Place | None]]:
+    """The statements that read each name."""
+    readers: dict[str, set[Place | None]] = defaultdict(set)
+    for module, tree in trees.items():
+        for holder, key, line in _slots(tree, None):
+            node = holder[key]
+            if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
+                name = node.id if isinstance(node, ast.Name) else node.attr
+                readers[name].add((module, line) if line else None)
+    return readers
+
+
+def _constant_at(tree: ast.Module, line: int) -> str | None:
+    for statement in tree.body:
+        match statement:
+            case ast.Assign([ast.Name(name)]) if (
+                statement.lineno <= line <= (statement.end_lineno or 0)
+            ):
+                return name
+    return None
 
 
 def _shown(node: ast.AST) -> str:
@@ -78,7 +104,11 @@ def _slots(
 
 
 def _only_tells(node: ast.AST) -> bool:
-    """A docstring or a line of the log."""
+    """An assertion, a docstring or the log."""
+    if isinstance(node, ast.Assert):
+        return True
+    if isinstance(node, ast.Assign):
+        return bool(_LOGGING.match(ast.unparse(node.value)))
     return isinstance(node, ast.Expr) and (
         isinstance(node.value, ast.Constant) or bool(_LOGGING.match(ast.unparse(node)))
     )

@@ -28,7 +28,7 @@ LIBRARIES = {
     "robotspy": "robots",
 }
 _FIND = "import importlib.util as u, sys; print(u.find_spec(sys.argv[1]).origin)"
-_CPU_SECONDS_PER_CASE = 1.0
+_CPU_SECONDS_PER_CASE = 0.5
 HUNG = ["timeout"]
 
 
@@ -55,10 +55,6 @@ class _OutOfTime(BaseException):
     """Not an Exception, so that neither the parser nor the adapter catches it."""
 
 
-def _interrupt(number: int, frame: FrameType | None) -> None:
-    raise _OutOfTime
-
-
 class Subject(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Finds the library's source, and serves its imports from the code that `load` was given."""
 
@@ -81,18 +77,28 @@ class Subject(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             name: compile(path.read_bytes(), name, "exec") for name, path in self.files.items()
         }
         self._code = self._original
+        self._ticks: int | None = None
         self.ran: set[Place] = set()
 
     def __enter__(self) -> "Subject":
         sys.meta_path.insert(0, self)
         sys.path.append(self._folder)
-        signal.signal(signal.SIGPROF, _interrupt)
+        signal.signal(signal.SIGPROF, self._tick)
+        signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE, _CPU_SECONDS_PER_CASE)
         return self
 
     def __exit__(self, *_: object) -> None:
+        signal.setitimer(signal.ITIMER_PROF, 0)
         sys.meta_path.remove(self)
         sys.path.pop()
         self._forget()
+
+    def _tick(self, number: int, frame: FrameType | None) -> None:
+        """A case that is still running at its second tick has hung."""
+        if self._ticks is not None:
+            self._ticks += 1
+            if self._ticks > 1:
+                raise _OutOfTime
 
     def _forget(self) -> None:
         for name in (*self.files, f"{self._name}_adapter"):
@@ -121,13 +127,13 @@ class Subject(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     def ask(self, trial: Trial) -> list[Any]:
         adapter, answer = self._adapter, _worker._answer
         try:
-            signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
-            failure = _worker._parse(adapter, trial.body)
+            self._ticks = 0
+            failure = _worker._failure("parsing", adapter.parse, trial.body)
             return [failure or answer(adapter, query) for query in trial.queries]
         except _OutOfTime:
             return HUNG
         finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            self._ticks = None
 
 
 def difference(trial: Trial, before: list[Any], after: list[Any]) -> str | None:

@@ -50,6 +50,9 @@ def neighbours() -> Iterator[Sample]:
     rarer = (" ", "Allow:", "User-agent", "Disallow", "Disallow: /b", "User-agent: **")
     unusable = [f"{key}:{value}" for key, value in product(RECORDS, ("", " x"))]
     middles = [(line,) for line in (*kinds, *rarer, *unusable)] + [*product(kinds, repeat=2)]
+    # Some parsers raise on these, which shows whether they read a line that no group holds.
+    raising = ("Disallow: //[", "Allow: //[", "Crawl-delay: ²", "Request-rate: ²/²")
+    middles += [(*gap, line) for gap, line in product(((), ("",)), raising)]
     starts = ((), (_FOR_ONE,), (_FOR_ONE, "Disallow: /b"))
     ends = ((), ("Disallow: /a",), (_FOR_TWO, "Disallow: /a"))
     for middle, start, end in product(middles, starts, ends):
@@ -93,7 +96,11 @@ def agents() -> Iterator[Sample]:
     """Short names in the file, against the same names and whole headers as the crawler."""
     names = strings(("bot", "x", "-", "/", "2", "_", ".", "*", " "), 2, 1)
     queries = ask_paths(["/a"], list(dict.fromkeys((*names, *_HEADERS))))
-    for name in (*names, *_HEADERS, "x, bot", "bot, x", "b*t", "*bot*", "b%6Ft"):
+    for name in (*names, *_HEADERS, "x, bot", "bot, x", "b*t", "b%6Ft"):
+        yield Sample(file_of(f"User-agent: {name}", "Disallow: /a"), queries)
+    pieces = ("bot", "*", " ", "\t")
+    queries = ask_paths(["/a"], strings(pieces, 2, 1))
+    for name in strings(pieces, 3, 3):
         yield Sample(file_of(f"User-agent: {name}", "Disallow: /a"), queries)
 
 
@@ -102,6 +109,7 @@ def agent_characters() -> Iterator[Sample]:
     for char in (*punctuation, *" \t09azAZXéÉßİ"):
         names = ("bot", f"bot{char}", f"{char}bot", f"bot{char}x", f"x{char}bot")
         folded = ("boté", "botss", "boti") if not char.isascii() else ()
-        queries = ask_paths(["/a"], list(dict.fromkeys((*names, *folded, "x"))))
-        for name in names[:4]:
+        crawlers = (*names, *folded, "x", f"x{char * 3}", f"x{char}bot bot")
+        queries = ask_paths(["/a"], list(dict.fromkeys(crawlers)))
+        for name in (*names[:4], char, char * 2, f"{char}bot*", *folded):
             yield Sample(file_of(f"User-agent: {name}", "Disallow: /a"), queries)

@@ -43,6 +43,8 @@ def _spellings(key: str) -> Iterator[str]:
     yield from (key, key.lower(), key.upper(), key.title(), f"{key}s", f"x{key}", f"x {key}")
     yield from (key.replace("-", joint) for joint in ("", " ", "_", "  ", "\t", " - "))
     yield from key.split("-")
+    # Letters that only some ways of ignoring case take for ASCII.
+    yield from (key.lower().replace(*pair) for pair in ("sſ", "iı", "iİ"))
     for place in range(len(key)):
         yield key[:place] + key[place + 1 :]
         yield key[: place + 1] + key[place:]

@@ -1,7 +1,7 @@
 """Blocks about the ways to write one URL."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import permutations, product
 from string import punctuation
 
 from robotsdiff.robots.sweep.samples import (
@@ -40,6 +40,7 @@ def characters() -> Iterator[Sample]:
         for spelling in (spellings[0], char):
             yield Sample(allowing(f"/{spelling}a"), queries)
             yield Sample(disallowing(f"{spelling}a"), queries)
+            yield Sample(disallowing(f"/*{spelling}a"), queries)
 
 
 def broken_escapes() -> Iterator[Sample]:
@@ -90,9 +91,9 @@ def special_files() -> Iterator[Sample]:
         queries = ask_paths((here[:-1], *(here + tail for tail in tails)))
         for page in (*pages, *(f"index.html{end}" for end in ("$", "*", "x", "?a"))):
             yield Sample(disallowing(folder + page), queries)
-            for rival in ("/", folder, f"{folder}$", f"{folder}*$"):
-                rules = (f"Allow: {folder}{page}", f"Disallow: {rival}")
-                yield Sample(file_of(EVERYONE, *rules), queries)
+            for rival in ("/", folder, f"{folder}$", f"{folder}*", f"{folder}*$"):
+                for rules in permutations((f"Allow: {folder}{page}", f"Disallow: {rival}")):
+                    yield Sample(file_of(EVERYONE, *rules), queries)
 
 
 def url_parts() -> Iterator[Sample]:
@@ -103,13 +104,18 @@ def url_parts() -> Iterator[Sample]:
     )
     schemes = ("https://", "http://", "HTTP://", "ftp://", "a+b-2.c://", "2a://", "://", "//", "")
     starts = [f"{scheme}example.com" for scheme in schemes] + [f"https://{host}" for host in hosts]
-    starts += ["http://example.com:80", "https://", "https:", "", " https://example.com"]
+    starts += [scheme + joint for scheme, joint in product(("http", "https"), (":", ":/", "://"))]
+    starts += ["http://example.com:80", "", " https://example.com"]
     tails = ("", "/", "/a", "/a?b", "?b", "?/a", "#/a", "//a", "/robots.txt", "/a ")
     urls = [start + tail for start, tail in product(starts, tails) if start + tail]
     queries = ask_urls((*urls, "a", "a/a", "*"))
     for pattern in ("/", "/$", "/a", "/a$", "/?", "/*b", "//", "*example", "a"):
         yield Sample(disallowing(pattern), queries)
+    marks = (*punctuation, *"09AZz")
+    schemes = tuple(scheme for mark in marks for scheme in (f"{mark}a", f"a{mark}"))
+    yield Sample(disallowing("/b"), ask_urls(f"{scheme}://example.com/b" for scheme in schemes))
     for start in (*starts, "https://[", "//["):
-        queries = ask_paths(("/", "/a", f"/{start}/a", f"/{start.lower()}/a", f"/a?{start}/a"))
+        paths = (f"/{start}a", f"/{start}/a", f"/{start.lower()}/a", f"/a?{start}/a")
+        queries = ask_paths(("/", "/a", *paths))
         for pattern in (start, f"{start}/a", f"/{start}/a"):
             yield Sample(disallowing(pattern), queries)

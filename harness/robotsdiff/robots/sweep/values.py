@@ -18,7 +18,7 @@ from robotsdiff.robots.sweep.samples import (
 
 _NUMBERS = (
     *("0", "1", "2", "10", "007", "-1", "+2", "1.5", "x", "", "1_0", "²", "٣"),
-    *("59", "60", "61", "1000", "86401", "4294967297"),
+    *("59", "60", "61", "1000", "86401", "4294967297", "9" * 20, "9" * 400),
 )
 _TIMES = ("0000", "0130", "130", "0959", "2359", "2400", "1260", "01:30", "1", "30", "01300", "")
 _ODD_TIMES = ("00130", "+130", "1_30", "013x", "٠١٣٠", " 130", "1 30", "000")
@@ -44,6 +44,8 @@ def rates() -> Iterator[Sample]:
     values = [f"{number}/{period}" for number, period in product(_NUMBERS, ("1", "7m"))]
     values += [f"3/{period}{unit}" for period, unit in product(_NUMBERS, ("", "s"))]
     values += [f"3/{period}{unit}" for period, unit in product(("", "0", "1", "20"), units)]
+    for pad, place in product((" ", "\t", "\xa0", "%20"), range(4)):
+        values.append("2/5"[:place] + pad + "2/5"[place:])
     yield from _each("Request-rate", values + strings("2/ ", 5, 1) + ["2:5", "2m/5", "2/5/7"])
 
 
@@ -52,7 +54,7 @@ def times() -> Iterator[Sample]:
     spans = [
         span for time in (*_TIMES, *_ODD_TIMES) for span in (f"{time}-1745", f"0815-{time}", time)
     ]
-    joints = (" ", "  ", "\t", " - ", "- ", " -", "--", "/", ",", "", "-1200-", " 1200 ")
+    joints = (*strings("- \t", 2), " - ", "/", ",", "-1200-", " 1200 ")
     spans += [f"0815{joint}1745" for joint in joints]
     spans += ["0815-0815", "0815-1745 UTC", "0815-1745 1800-1900", "815 945"]
     yield from _each("Visit-time", spans)
