@@ -42,6 +42,7 @@ def sizes() -> Iterator[Sample]:
 def hazards() -> Iterator[Sample]:
     """Each is answered at once or practically never, so that no machine's speed decides."""
     # A backtracking matcher tries every way to share the path out among the wildcards.
-    yield Sample(disallowing(f"/{'*' * 40}b"), ask_paths([f"/{'a' * 80}"]), _SECONDS_FOR_A_HAZARD)
+    runs = disallowing(f"/{'*' * 40}a{'*' * 40}b")
+    yield Sample(runs, ask_paths([f"/{'a' * 80}"]), _SECONDS_FOR_A_HAZARD)
     for host in ("example.com:x", "example.com:99999", "[::1]:8080", "[::1"):
         yield Sample(disallowing("/a"), ask_urls([f"https://{host}/a"]), _SECONDS_FOR_A_HAZARD)

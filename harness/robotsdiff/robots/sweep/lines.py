@@ -103,3 +103,5 @@ def stray_characters() -> Iterator[Sample]:
         yield Sample(2 * stray + _around("Disallow: /b"), queries)
         for line in (stray, f"{stray}# x", f"# x{stray}Disallow: /b", f"Disallow: /b{stray}# x"):
             yield Sample(_around(line), queries)
+        for value in (f"/{stray}b{stray}", f"/b {stray}", f"{stray} /b"):
+            yield Sample(_around(f"Disallow: {value}"), queries)

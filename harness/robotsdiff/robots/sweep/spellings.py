@@ -41,6 +41,10 @@ def characters() -> Iterator[Sample]:
             yield Sample(allowing(f"/{spelling}a"), queries)
             yield Sample(disallowing(f"{spelling}a"), queries)
             yield Sample(disallowing(f"/*{spelling}a"), queries)
+        # A parser may translate only the first of two.
+        queries = ask_paths(f"/{one}a{two}" for one, two in product((*spellings, ""), repeat=2))
+        for spelling in (spellings[0], char):
+            yield Sample(disallowing(f"/{spelling}a{spelling}"), queries)
 
 
 def broken_escapes() -> Iterator[Sample]:
