@@ -39,6 +39,9 @@ def structure() -> Iterator[Sample]:
             rules = (f"Disallow: /{n}" for n in range(len(shape)))
             lines = [next(rules) if letter == "r" else line_for[letter] for letter in shape]
             yield Sample(file_of(*lines), queries[shape.count("r")])
+            if len(shape) < 5:
+                # A parser may finish the last group in other code if no line end follows.
+                yield Sample("\n".join(lines), queries[shape.count("r")])
 
 
 def neighbours() -> Iterator[Sample]:
@@ -81,6 +84,7 @@ def merging() -> Iterator[Sample]:
                 for place, head in enumerate(chosen)
             ]
             yield Sample("\n".join(groups), queries)
+            yield Sample("".join(groups).rstrip(), queries)
 
 
 def rival_agents() -> Iterator[Sample]:

@@ -116,8 +116,8 @@ def url_parts() -> Iterator[Sample]:
     for pattern in ("/", "/$", "/a", "/a$", "/?", "/*b", "//", "*example", "a"):
         yield Sample(disallowing(pattern), queries)
     marks = (*punctuation, *"09AZz")
-    schemes = tuple(scheme for mark in marks for scheme in (f"{mark}a", f"a{mark}"))
-    yield Sample(disallowing("/b"), ask_urls(f"{scheme}://example.com/b" for scheme in schemes))
+    marked = (scheme for mark in marks for scheme in (f"{mark}a", f"a{mark}"))
+    yield Sample(disallowing("/b"), ask_urls(f"{scheme}://example.com/b" for scheme in marked))
     for start in (*starts, "https://[", "//["):
         paths = (f"/{start}a", f"/{start}/a", f"/{start.lower()}/a", f"/a?{start}/a")
         queries = ask_paths(("/", "/a", *paths))
