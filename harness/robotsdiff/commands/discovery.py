@@ -148,7 +148,7 @@ def _nowhere(name: str, named_in: Path, environment: str) -> InputError:
     why = next((f" ({lock.refused[name]})" for lock in locks if name in lock.refused), "")
     return InputError(
         f"{named_in} says that this project uses {name}, but no lock file pins it{why}, and "
-        f"`{name}@{place}` does not load. Lock or pin its version, or {how}."
+        f"`{name}@{place}` does not load. Add a lock file or a pinned requirements file, or {how}."
     )
 
 

@@ -67,7 +67,9 @@ def install(spec: Spec, where: FromConfig, install_scrapy: Callable[[Spec], Laun
         )
     adapter = [str(launcher.python), "-B", str(CATALOGUE["scrapy"].adapter)]
     command = [*adapter, json.dumps(given), *libraries]
-    return replace(launcher, start=partial(ProcessChannel, command, environment, folder), fix=fix)
+    start = partial(ProcessChannel, command, environment, folder)
+    note = "; ".join(filter(None, ["answers as its own agent, whichever is named", launcher.note]))
+    return replace(launcher, start=start, fix=fix, note=note)
 
 
 def _requirements(where: FromConfig, scrapy: Spec, folder: Path) -> tuple[list[str], list[str]]:
