@@ -292,11 +292,10 @@ def test_history_names_the_release_that_changed(project):
 
 
 def test_history_walks_past_a_release_that_will_not_install(project):
-    project.write("constraints.txt", "protego!=0.3.0\n")
-    project.environment |= {
-        "UV_CONSTRAINT": str(project.folder / "constraints.txt"),
-        "ROBOTSDIFF_CACHE_DIR": str(project.folder / "cache"),
-    }
+    project.environment["ROBOTSDIFF_CACHE_DIR"] = str(project.folder / "cache")
+    project("parsers", "--install", OLD)
+    (module,) = project.folder.glob("cache/protego-0.3.0-*/lib/*/site-packages/protego.py")
+    module.write_text("import gone")
     shown = project("history", "protego", "--from", "0.2.1", "--to", "0.3.1").out
     assert "protego 0.2.1 → 0.3.1" in shown
     assert OLD in shown.partition("Would not install")[2]

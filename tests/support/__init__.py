@@ -11,9 +11,12 @@ from pathlib import Path
 
 import pytest
 
+from support.forking import forked
+
 ROOT = Path(__file__).resolve().parents[2]
 SUPPORT = ROOT / "tests/support"
 FIXTURES = ROOT / "tests/fixtures"
+_AT_START = dict(os.environ)
 
 
 def lacking(reason):
@@ -65,12 +68,17 @@ class Cli:
 
     def __call__(self, *arguments, code=0, stdin=b"", **options):
         """Run to the end. Asserts the exit code (None for any), and that nothing raised."""
-        with self.start(*arguments, **options) as process:
-            try:
-                out, err = process.communicate(stdin, timeout=600)
-            finally:
-                process.kill()
-        ran = Ran(process.returncode, out.decode(), err.decode())
+        changed = {name for name, _ in self.environment.items() ^ _AT_START.items()}
+        if stdin or options or any(name.startswith(("PYTHON", "LC_", "LANG")) for name in changed):
+            with self.start(*arguments, **options) as process:
+                try:
+                    out, err = process.communicate(stdin, timeout=600)
+                finally:
+                    process.kill()
+            found = process.returncode
+        else:
+            found, out, err = forked(list(map(str, arguments)), self.folder, self.environment)
+        ran = Ran(found, out.decode(), err.decode())
         assert "Traceback" not in ran.err, ran.err
         assert code in (None, ran.code), f"exit {ran.code}\n{ran.out}\n{ran.err}"
         return ran

@@ -2,9 +2,6 @@
 
 import re
 
-from urllib3.exceptions import LocationParseError
-from urllib3.util import parse_url
-
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.text import clip
 from robotsdiff.robots.urls import ROBOTS_PATH
@@ -17,6 +14,10 @@ _LONGEST_HOST = 254
 
 def split_url(url: str) -> tuple[str, str] | None:
     """The origin, and the rest as written. None unless it is http(s), without credentials."""
+    # Slow to import, and --help needs none of it.
+    from urllib3.exceptions import LocationParseError
+    from urllib3.util import parse_url
+
     parts = _PARTS.fullmatch(url)
     if parts is None:
         return None

@@ -8,9 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urldefrag, urljoin
 
-from urllib3 import HTTPResponse
-from urllib3.exceptions import HTTPError
-
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.files import read_bytes, read_capped
@@ -68,7 +65,7 @@ def read_cache(name: str, folders: list[Path]) -> Iterator[RealFile | Skipped]:
     for url in asked:
         try:
             yield _followed(url, entries)
-        except (InputError, HTTPError) as error:
+        except InputError as error:
             yield Skipped(visible(url), f"cannot be read from the cache: {error}")
     if others := len(entries) - len(asked):
         yield Skipped(name, "other pages in Scrapy's cache", others, intended=True)
@@ -100,6 +97,14 @@ def _followed(asked: str, entries: dict[str, _Entry]) -> RealFile | Skipped:
 
 def _body(entry: _Entry, name: str) -> bytes:
     """The cache has it as it was sent."""
+    from urllib3 import HTTPResponse
+    from urllib3.exceptions import HTTPError
+
     headers = {"Content-Encoding": entry.header(b"Content-Encoding")}
     sent = io.BytesIO(entry.read("response_body"))
-    return read_capped(HTTPResponse(sent, headers, preload_content=False), name, limits.BODY_BYTES)
+    try:
+        return read_capped(
+            HTTPResponse(sent, headers, preload_content=False), name, limits.BODY_BYTES
+        )
+    except HTTPError:
+        raise InputError("its body is not in the encoding that it names") from None

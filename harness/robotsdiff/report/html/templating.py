@@ -2,14 +2,18 @@
 
 import base64
 import hashlib
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from robotsdiff.core.locations import cache_dir
 from robotsdiff.core.text import clip, counted, visible
+from robotsdiff.core.version import __version__
 
 _FOLDER = Path(__file__).parent
 _CODE = re.compile(r"`([^`]+)`")
@@ -50,6 +54,14 @@ def _view(**filters: object) -> str:
     return urlencode({name: value for name, value in filters.items() if value != ""})
 
 
+def _compiled() -> FileSystemBytecodeCache | None:
+    """Compiling the templates takes longer than rendering most pages."""
+    folder = cache_dir() / f"templates-{__version__}"
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return FileSystemBytecodeCache(str(folder)) if os.access(folder, os.W_OK) else None
+
+
 def environment() -> Environment:
     jinja = Environment(
         loader=FileSystemLoader(_FOLDER / "templates"),
@@ -59,6 +71,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_compiled(),
         # Folding constants takes longer than it saves in a single rendering.
         optimized=False,
     )
