@@ -295,6 +295,8 @@ def test_history_walks_past_a_release_that_will_not_install(project):
     project.environment["ROBOTSDIFF_CACHE_DIR"] = str(project.folder / "cache")
     project("parsers", "--install", OLD)
     (module,) = project.folder.glob("cache/protego-0.3.0-*/lib/*/site-packages/protego.py")
+    # It is a hard link into the cache of uv, which must not be written through.
+    module.unlink()
     module.write_text("import gone")
     shown = project("history", "protego", "--from", "0.2.1", "--to", "0.3.1").out
     assert "protego 0.2.1 → 0.3.1" in shown
