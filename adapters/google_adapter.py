@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from robotsdiff_worker import AS_BYTES, Adapter, Verdict, installed_version, serve
 
+_MARK = "\x1a"
 _IGNORED_EVENTS = (
     "HandleRobotsStart",
     "HandleRobotsEnd",
@@ -41,8 +43,21 @@ class Google(Adapter):
         events: dict[str, Any] = dict.fromkeys(_IGNORED_EVENTS, lambda *_: None)
         events["HandleSitemap"] = lambda _self, _line, url: found.append(url)
         collector = type("SitemapCollector", (self.library.RobotsParseHandler,), events)
-        self.library.ParseRobotsTxt(self.body, collector())
+        try:
+            self.library.ParseRobotsTxt(self.body, collector())
+        except UnicodeDecodeError:
+            # The binding decodes every line that it reports, even those that we ignore.
+            found.clear()
+            self.library.ParseRobotsTxt(_with_marks_for_bad_bytes(self.body), collector())
+            if any(_MARK in url for url in found):
+                raise
         return found
+
+
+def _with_marks_for_bad_bytes(body: bytes) -> bytes:
+    # The matcher skips a byte-order mark, or the start of one.
+    rest = re.sub(rb"^\xef(\xbb\xbf?)?", b"", body)
+    return re.sub("[\udc80-\udcff]", _MARK, rest.decode("utf-8", "surrogateescape")).encode()
 
 
 if __name__ == "__main__":

@@ -14,10 +14,14 @@ def containers_of(engine, process):
 
 
 def test_the_container_and_the_wheel_agree(cli, docker):
-    ran = cli("run", "-p", "google@docker", "-p", "google@wheel", "--format", "json")
+    both = ("-p", "google@docker", "-p", "google@wheel", "--format", "json")
+    assert cli("run", "sweep", "--family", "encoding", *both).json["split"] == 0
+    ran = cli("run", *both)
     assert ran.json["split"] == 0
     assert all(
-        row["lines"]["google@docker"] == row["lines"]["google@wheel"] for row in ran.json["results"]
+        row["lines"]["google@docker"] == row["lines"]["google@wheel"]
+        for row in ran.json["results"]
+        if "served" not in row
     )
     container, wheel = ran.json["parsers"]
     assert container["image"] == docker.images.get(image_tag()).id

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from itertools import pairwise
+from threading import Thread
 from typing import Any
 
 from msgspec import structs
@@ -46,6 +48,8 @@ class Plan:
         """The cases, read and counted, and the parsers, running."""
         with Workload.of(self.inputs) as workload, Runner(self.config) as runner:
             runner.start(specs)
+            # It takes as long to import as a small run takes, so it loads while the workers work.
+            Thread(target=import_module, args=["pandas"]).start()
             yield workload, runner
 
     def header(self, runner: Runner) -> Header:

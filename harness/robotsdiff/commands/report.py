@@ -1,8 +1,12 @@
-"""`report`, which is also how every command that makes a run file ends."""
+"""`report`, which is also how every command that makes a run file ends.
+
+The views are imported late, so that no parser waits for pandas.
+"""
 
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from robotsdiff.commands.output import Output
 from robotsdiff.commands.voiding import void_rendered, voided
@@ -11,15 +15,17 @@ from robotsdiff.core.progress import tell
 from robotsdiff.core.status import Status
 from robotsdiff.report.formats.junit import junit
 from robotsdiff.report.formats.markdown import markdown
-from robotsdiff.report.html import HOSTS_HIDDEN, html_report
-from robotsdiff.report.notices import skipped_lines
-from robotsdiff.report.views.base import View
-from robotsdiff.report.views.choice import view_of
 from robotsdiff.stores.output_folder import JUNIT, PAGE, SUMMARY, OutputFolder, claimed
 from robotsdiff.stores.run_file import RunFile, open_run
 
+if TYPE_CHECKING:
+    from robotsdiff.report.views.base import View
+
 
 def report(run_file: Path, path: Path | None, output: Output) -> Status:
+    from robotsdiff.report.html import HOSTS_HIDDEN
+    from robotsdiff.report.views.choice import view_of
+
     home = run_file if run_file.is_dir() else run_file.parent
     if not (path or (run_file.exists() and os.access(home, os.W_OK))):
         print_view(view_of(_renderable(run_file, output)), output)
@@ -45,6 +51,9 @@ def _renderable(run_file: Path, output: Output) -> RunFile:
 
 def finish(run: RunFile, folder: OutputFolder, output: Output) -> Status:
     """Write the report files, print the result, and give the verdict."""
+    from robotsdiff.report.html import html_report
+    from robotsdiff.report.views.choice import view_of
+
     view = view_of(run)
     folder.write(PAGE, html_report(view, bool(output.hide_hosts)))
     if run.header.is_comparison:
@@ -56,8 +65,10 @@ def finish(run: RunFile, folder: OutputFolder, output: Output) -> Status:
     return view.verdict.status
 
 
-def print_view(view: View, output: Output) -> None:
+def print_view(view: "View", output: Output) -> None:
     """Print a run, with its warnings on stderr where the format has no place for them."""
+    from robotsdiff.report.notices import skipped_lines
+
     output.print(view.report(output.show_all))
     if output.format_name not in ("table", "markdown"):
         # A program's reader still has to hear of these.

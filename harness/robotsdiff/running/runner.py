@@ -114,7 +114,11 @@ class Runner:
         for batch in _batches(cases):
             requests = [Request.of(case) for case in batch]
             pools = [self._pools[parser.spec] for parser in self.parsers]
-            pending.append((batch, [self._scheduler.submit(pool, requests) for pool in pools]))
+            # Restarts come one after another, so the cases that may need them start early.
+            urgent = any(case.timeout for case in batch)
+            pending.append(
+                (batch, [self._scheduler.submit(pool, requests, urgent) for pool in pools])
+            )
             if len(pending) > max(_BATCHES_AHEAD, self._scheduler.size):
                 yield _results(*pending.popleft())
         while pending:

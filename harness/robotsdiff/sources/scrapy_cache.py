@@ -1,6 +1,7 @@
 """The robots.txt files in Scrapy's HTTP cache. Its pickles are never opened."""
 
 import ast
+import gzip
 import io
 import re
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from robotsdiff.core.model import Skipped
 from robotsdiff.core.text import visible
 from robotsdiff.robots.real_files import RealFile
 from robotsdiff.robots.urls import ROBOTS_PATH, origin_of
-from robotsdiff.sources.compression import unpacked
+from robotsdiff.sources.compression import DAMAGE
 
 # A file of the cache, as an archive names it; and the whole cache, where it is a database.
 _UNREADABLE = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{40}/\w+$|httpcache/[^/]+\.db(\.\w+)?$")
@@ -30,9 +31,7 @@ class _Entry(NamedTuple):
 
     def read(self, name: str) -> bytes:
         data = read_bytes(self.folder / name)
-        return (
-            unpacked(data, str(self.folder / name), limits.BODY_BYTES) if self.is_packed else data
-        )
+        return _unzipped(data, name, limits.BODY_BYTES) if self.is_packed else data
 
     def header(self, name: bytes) -> str:
         values = re.findall(rb"(?im)^%b: *([^\r\n]*)" % name, self.read("response_headers"))
@@ -71,12 +70,21 @@ def read_cache(name: str, folders: list[Path]) -> Iterator[RealFile | Skipped]:
         yield Skipped(name, "other pages in Scrapy's cache", others, intended=True)
 
 
+def _unzipped(data: bytes, name: str, limit: int) -> bytes:
+    """Only once: a body that was sent compressed stays so."""
+    try:
+        return read_capped(gzip.GzipFile(fileobj=io.BytesIO(data)), name, limit)
+    except DAMAGE:
+        raise InputError(f"its `{name}` cannot be read") from None
+
+
 def _described(folder: Path) -> dict[str, _Entry]:
     raw = read_bytes(folder / "meta", limits.MIB)
-    text = unpacked(raw, "meta", limits.MIB)
+    is_packed = not raw.startswith(b"{")
+    text = _unzipped(raw, "meta", limits.MIB) if is_packed else raw
     try:
         meta = ast.literal_eval(text.decode())
-        entry = _Entry(folder, int(meta["status"]), text is not raw)
+        entry = _Entry(folder, int(meta["status"]), is_packed)
         return {str(meta["url"]): entry} if meta["method"] == "GET" else {}
     except (ValueError, SyntaxError, TypeError, KeyError, MemoryError, RecursionError):
         raise InputError("its `meta` cannot be read") from None

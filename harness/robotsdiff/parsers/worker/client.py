@@ -2,11 +2,12 @@
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
-from robotsdiff.core.model import CODE_OF, FAULTS, Answers, Outcome, ParserInfo
+from robotsdiff.core.model import CODE_OF, FAULTS, Answers, Outcome, ParserInfo, Query
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
 from robotsdiff.parsers.worker.launcher import Launcher
@@ -17,16 +18,23 @@ _TROUBLE = (SilenceError, EndedError, ProtocolError)
 # wait out the whole limit.
 _SECONDS_OF_PATIENCE_IN_A_BATCH = 2.0
 _QUERIES_OF_A_SMALL_CASE = 3
+_SPARES = 2
 _FAULTS, _RAISED = {CODE_OF[fault] for fault in FAULTS}, CODE_OF[Outcome.ERROR]
 
 
 class Worker:
     """Used by one thread at a time, except for `abandon`."""
 
-    def __init__(self, spec: Spec, launcher: Launcher, timeout: float) -> None:
+    def __init__(
+        self, spec: Spec, launcher: Launcher, timeout: float, faulted: set[int] | None = None
+    ) -> None:
+        """`faulted` is shared by a parser's workers: a hash of each query that has faulted."""
         self._spec, self._launcher = spec, launcher
+        self._faulted = set() if faulted is None else faulted
         self._timeout = timeout
         self._connection: Connection | None = None
+        # Faults come in runs, so after one the next processes start ahead of need.
+        self._spares: deque[Connection] = deque()
         self._ids = itertools.count(1)
         self._abandoned = False
         self.info: ParserInfo | None = None
@@ -35,7 +43,8 @@ class Worker:
 
     def start(self) -> Connection:
         if self._connection is None and not self._abandoned:
-            self._connection = Connection(self._launcher.start())
+            spares = self._spares
+            self._connection = spares.popleft() if spares else Connection(self._launcher.start())
             try:
                 self._greet(self._connection)
             except BaseException:
@@ -73,9 +82,17 @@ class Worker:
         )
 
     def stop(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
+        connections, self._connection = (self._connection, *self._spares), None
+        self._spares.clear()
+        for connection in filter(None, connections):
             connection.channel.close()
+
+    def _replace_process(self) -> None:
+        if self._connection:
+            self._connection.channel.close()
+        self._connection = None
+        while len(self._spares) < _SPARES and not (self._launcher.image or self._abandoned):
+            self._spares.append(Connection(self._launcher.start()))
 
     def abandon(self) -> None:
         """Make the thread that is using this worker give up now."""
@@ -96,16 +113,26 @@ class Worker:
     def _answers(self, requests: Sequence[Request]) -> list[Answers]:
         sheets = [AnswerSheet(request) for request in requests]
         for sheet in sheets:
-            if sheet.request.timeout and len(sheet.request.queries) <= _QUERIES_OF_A_SMALL_CASE:
-                # Its own limit says that it is expected to hang, and a batch would wait twice.
+            request = sheet.request
+            if len(request.queries) <= _QUERIES_OF_A_SMALL_CASE and (
+                request.timeout
+                or (
+                    self._faulted
+                    and any(_mark(request, q) in self._faulted for q in request.queries)
+                )
+            ):
+                # It is expected to hang or crash, which in a batch would cost one more restart.
                 self._ask_singly(sheet)
         while unfinished := [sheet for sheet in sheets if not sheet.is_full]:
             try:
                 self._ask_together(unfinished)
             except _TROUBLE as trouble:
-                self.stop()
+                self._replace_process()
                 troubled = next(sheet for sheet in unfinished if not sheet.is_full)
-                if not self._ask_singly(troubled) and not isinstance(trouble, SilenceError):
+                has_crashed = isinstance(trouble, EndedError)
+                if not self._ask_singly(troubled, has_crashed) and not isinstance(
+                    trouble, SilenceError
+                ):
                     self.passing_faults.append(str(trouble))
         return [sheet.answers() for sheet in sheets]
 
@@ -122,8 +149,11 @@ class Worker:
             while wanted:
                 wanted -= sheet.add_reply(connection.receive(patience), number, wanted)
 
-    def _ask_singly(self, sheet: AnswerSheet) -> bool:
-        """Fill the rest of the sheet one query at a time. Returns whether any faulted."""
+    def _ask_singly(self, sheet: AnswerSheet, has_crashed: bool = False) -> bool:
+        """Fill the rest of the sheet one query at a time. Returns whether any faulted.
+
+        `has_crashed` says that it did in a batch, so that its next crash is a second one.
+        """
         request, limit = sheet.request, self._limit(sheet.request)
         faults: list[Outcome] = []
         parse_seconds: float | None = None
@@ -141,10 +171,17 @@ class Worker:
                 self._exchange(sheet, request.asking([query]), limit + parse_seconds)
                 if first_fault and not isinstance(first_fault, SilenceError):
                     self.passing_faults.append(str(first_fault))
+                self._faulted.discard(_mark(request, query))
                 first_fault = None
             except _TROUBLE as trouble:
-                self.stop()
-                if first_fault is None:
+                self._replace_process()
+                mark = _mark(request, request.queries[len(sheet.codes)])
+                is_repeated = mark in self._faulted or (
+                    has_crashed and isinstance(trouble, EndedError)
+                )
+                self._faulted.add(mark)
+                has_crashed = False
+                if not is_repeated:
                     first_fault, parse_seconds = trouble, None
                     continue
                 outcome, detail = _fault(trouble, limit)
@@ -167,6 +204,10 @@ class Worker:
     def _fill(sheet: AnswerSheet, outcome: Outcome, detail: str) -> None:
         while not sheet.is_full:
             sheet.add_fault(outcome, detail)
+
+
+def _mark(request: Request, query: Query) -> int:
+    return hash((request.body, request.fetch, query.kind, query.agent, query.url))
 
 
 def _fault(trouble: Exception, limit: float) -> tuple[Outcome, str]:

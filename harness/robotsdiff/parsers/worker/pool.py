@@ -13,7 +13,7 @@ class Pool:
 
     def __init__(self, spec: Spec, launcher: Launcher, timeout: float) -> None:
         self.launcher = launcher
-        self._new_worker = partial(Worker, spec, launcher, timeout)
+        self._new_worker = partial(Worker, spec, launcher, timeout, set())
         self.workers = [self._new_worker()]
         self._idle = list(self.workers)
 

@@ -9,7 +9,7 @@ from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.document import Block, Check, Heading, Table, Text, literal
 from robotsdiff.stores.run_format import UNREACHED, Footer, Header, Trace, Unreached
 
-_STATEMENTS_SHOWN = 10
+_STATEMENTS_SHOWN = 5
 _STATEMENTS_AT_MOST = 200
 WHY_IT_MATTERS = "The comparison says nothing of what these do. Read them, or add a case for them."
 
@@ -53,7 +53,7 @@ def code_blocks(lines: Sequence[CodeLine], show_all: bool) -> Iterator[Block]:
         rows = [[literal(f"{one.file}:{one.line}"), literal(one.text)] for one in shown]
         yield Table(["place", "statement"], rows, has_header=False)
         if rest := len(unreached) - len(shown):
-            yield Text(f"  And {rest:,} more: --format json lists them all.", "warn")
+            yield Text(f"  And {rest:,} more: --all shows more, and --format json all.", "warn")
 
 
 def code_checks(header: Header, footer: Footer) -> Iterator[Check]:
