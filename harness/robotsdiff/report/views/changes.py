@@ -111,7 +111,8 @@ class ChangeView(View):
             )
             rows: list[list[Cell]] = [[kind, literal(f"{n} in {ids}")] for kind, n, ids in edits]
             yield Table(["edit", "cases"], rows, has_header=False)
-        yield from code_blocks(code_lines(self.header, self.footer, self.pair_label), show_all)
+        lines = code_lines(self.header, self.footer, self.pair_label)
+        yield from code_blocks(lines, show_all, is_brief=len(self.effects) > _ROWS_PER_CHANGE)
         yield from self._note_blocks()
 
     def _findings(self, show_all: bool) -> Iterator[Block]:

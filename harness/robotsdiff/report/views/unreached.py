@@ -9,7 +9,9 @@ from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.document import Block, Check, Heading, Table, Text, literal
 from robotsdiff.stores.run_format import UNREACHED, Footer, Header, Trace, Unreached
 
-_STATEMENTS_SHOWN = 5
+_STATEMENTS_SHOWN = 10
+# Below tables of changes, which must fit the screen too.
+_STATEMENTS_IN_BRIEF = 3
 _STATEMENTS_AT_MOST = 200
 WHY_IT_MATTERS = "The comparison says nothing of what these do. Read them, or add a case for them."
 
@@ -43,13 +45,14 @@ def code_lines(header: Header, footer: Footer, label: Callable[[int], str]) -> l
     ]
 
 
-def code_blocks(lines: Sequence[CodeLine], show_all: bool) -> Iterator[Block]:
+def code_blocks(lines: Sequence[CodeLine], show_all: bool, is_brief: bool) -> Iterator[Block]:
+    most = _STATEMENTS_IN_BRIEF if is_brief else _STATEMENTS_SHOWN
     for sentence, unreached in lines:
         if not unreached:
             yield Text(sentence, "dim")
             continue
         yield Heading(f"{sentence} {WHY_IT_MATTERS}", "warn")
-        shown = unreached[: _STATEMENTS_AT_MOST if show_all else _STATEMENTS_SHOWN]
+        shown = unreached[: _STATEMENTS_AT_MOST if show_all else most]
         rows = [[literal(f"{one.file}:{one.line}"), literal(one.text)] for one in shown]
         yield Table(["place", "statement"], rows, has_header=False)
         if rest := len(unreached) - len(shown):
