@@ -9,10 +9,19 @@ from robotsdiff.core.questions import VALUE_KINDS
 OTHER_SETTINGS = "crawler-setting"
 _BY_FAMILY = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
+_UNSETTLED = _BY_FAMILY.pop("unsettled")
+
 CAUSES = {
-    name: Cause(family, *wording)
+    name: Cause(family, sentence, section, says, name not in _UNSETTLED)
     for family, causes in _BY_FAMILY.items()
+    for name, (sentence, section, says, *_) in causes.items()
+}
+# How a witness's neighbour differs from it.
+CONTRASTS: dict[str, str] = {
+    name: wording[3]
+    for causes in _BY_FAMILY.values()
     for name, wording in causes.items()
+    if wording[3:]
 }
 CAUSES |= {
     kind.cause: Cause(

@@ -241,6 +241,8 @@ class Cause(Struct, frozen=True):
     sentence: str
     section: str = ""
     rfc_says: str = ""
+    # Whether the RFC decides such cases, so that an answer can be called right or wrong.
+    is_settled: bool = False
 
 
 UNEXPLAINED = "unexplained"

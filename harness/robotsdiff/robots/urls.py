@@ -8,6 +8,7 @@ ROBOTS_PATH = "/robots.txt"
 ORIGIN = re.compile(rb"https?://[^/]*", re.IGNORECASE)
 _SCHEME_AND_HOST = re.compile(r"(?:[A-Za-z][A-Za-z0-9+.-]*://[^/?#]*)?")
 _PATH = re.compile(rb"(?:[^:/?#]+:)?(?://[^/?#]*)?([^#]*)", re.DOTALL)
+_PLAIN_FORM = re.compile(r"https?://[a-z0-9.-]+/[^#]*", re.DOTALL)
 
 # What to percent-encode: as a crawler does, to make a URL valid, and to make a rule a valid path.
 NOT_SENT = rb"[^!-~]+"
@@ -19,6 +20,11 @@ def origin_of(url: str) -> str:
     """The scheme and host as written. Empty for anything but a full URL."""
     match = _SCHEME_AND_HOST.match(url)
     return match[0] if match else ""
+
+
+def has_plain_form(url: str) -> bool:
+    """A scheme, a host name and a path, with no port, user or fragment."""
+    return _PLAIN_FORM.fullmatch(url) is not None
 
 
 def path_of(url: str) -> bytes:

@@ -99,6 +99,8 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
     answers: tuple[Answers, ...]
     # The pair's position, then the query's, gives the cause's id.
     causes: dict[int, dict[int, str]] = {}
+    # Likewise, a second cause that would make the same difference by itself.
+    also: dict[int, dict[int, str]] = {}
     # In a comparison: what the RFC reference says of changed queries that have no expectation.
     judged: dict[int, str] = {}
 
@@ -137,6 +139,17 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
         )
 
 
+class Neighbour(Struct, frozen=True, omit_defaults=True):
+    """A witness without its cause's feature, and the answer that both parsers then give."""
+
+    # How it differs from the witness, as in "Without the `=`".
+    contrast: str
+    body: bytes
+    query: Query
+    answer: str
+    served: Served | None = None
+
+
 class Witness(Struct, frozen=True, omit_defaults=True):
     """The smallest case that shows a cause. Its outcomes come from running it once more."""
 
@@ -149,6 +162,7 @@ class Witness(Struct, frozen=True, omit_defaults=True):
     # The case that it was shrunk from.
     source: str
     served: Served | None = None
+    neighbour: Neighbour | None = None
 
 
 class CaseEdit(Struct, frozen=True):
