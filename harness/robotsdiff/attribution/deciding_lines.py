@@ -7,7 +7,7 @@ from msgspec import structs
 from robotsdiff.attribution.experiments import Experiment, Pair, conduct, together, try_query
 from robotsdiff.attribution.repairs.lines import HARMLESS_RULE
 from robotsdiff.core.model import VERDICTS, Query
-from robotsdiff.robots.lines import Reading
+from robotsdiff.robots.lines import Line, Reading, read_line
 from robotsdiff.robots.patterns import NearRules
 from robotsdiff.robots.urls import path_of
 from robotsdiff.running.runner import Runner
@@ -35,10 +35,42 @@ def _without_rules(reading: Reading, removed: Collection[int]) -> bytes:
     return b"".join(raws)
 
 
+def _as_disallow(line: Line) -> Line:
+    return read_line(b"Disallow: %b\n" % line.value)
+
+
+def with_one_rule(reading: Reading, position: int) -> bytes:
+    """The file with only this rule, as a Disallow: it blocks wherever the rule applies."""
+    lines = list(reading.lines)
+    if lines[position].key == "allow":
+        lines[position] = _as_disallow(lines[position])
+    others = {n for n, line in enumerate(lines) if line.is_rule and n != position}
+    return _without_rules(Reading.of(lines), others)
+
+
+def _idle_allow(alone: Pair, reading: Reading, near: list[int], query: Query) -> Experiment[int]:
+    """An Allow that outranks nothing cannot be seen by its loss, so each is made a Disallow."""
+    lines = reading.lines
+    allows = {n for n in near if lines[n].key == "allow" and lines[n].value}
+    if not allows:
+        return 0
+    turned = Reading.of(
+        [
+            _as_disallow(line) if n in allows else HARMLESS_RULE if line.is_rule else line
+            for n, line in enumerate(lines)
+        ]
+    )
+    others = {n for n, line in enumerate(lines) if line.is_rule} - allows
+    answer, _ = yield from try_query(alone, _without_rules(turned, others), query)
+    if answer != "disallow":
+        return 0
+    return (yield from _infer_line(alone, turned, sorted(allows), query, answer))
+
+
 def _infer_line(
     alone: Pair, reading: Reading, near: list[int], query: Query, verdict: str
 ) -> Experiment[int]:
-    """The line's number, or 0 if the verdict stands without any rule."""
+    """The line's number, or 0 if no rule applies."""
 
     def stands_without(removed: set[int]) -> Experiment[bool]:
         answer, _ = yield from try_query(alone, _without_rules(reading, removed), query)
@@ -57,7 +89,7 @@ def _infer_line(
         key=lambda position: (position not in far, len(lines[position].value), -position),
     )
     if not suspects or (yield from stands_without(gone.union(suspects))):
-        return 0
+        return (yield from _idle_allow(alone, reading, near, query)) if verdict == "allow" else 0
     # Take them away from the weakest up: the one whose loss turns the verdict decided it.
     low, high = 0, len(suspects)
     while high - low > 1:

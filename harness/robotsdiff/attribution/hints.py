@@ -1,21 +1,25 @@
 """Where the way in which the user put a question changes an answer."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import structs
 
-from robotsdiff.core.model import Query, splits
+from robotsdiff.core.errors import InputError
+from robotsdiff.core.model import SILENT, Query
 from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import clip
-from robotsdiff.robots.agents import token_in_header
+from robotsdiff.robots.agents import crawler_name
 from robotsdiff.robots.urls import NOT_IN_A_URL, encode_url
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.run_format import Result
 
 
 def _as_token(query: Query) -> tuple[Query, str]:
-    name = token_in_header(query.agent) or query.agent
-    return Query(name, query.url), f"The agent is more than a product token. Asked as `{name}`"
+    name = query.agent
+    with suppress(InputError):
+        name = crawler_name(query.agent, "")
+    return Query(name, query.url), f"The agent is more than the crawler's name. Asked as `{name}`"
 
 
 def _encoded(query: Query) -> tuple[Query, str]:
@@ -48,5 +52,6 @@ def rewording_hints(runner: Runner, result: Result) -> Iterator[str]:
         moved = [p.spec for p, a, b in zip(runner.parsers, before, after, strict=True) if a != b]
         if moved and reword not in hinted:
             hinted.add(reword)
+            first, *others = {word for word in after if word not in SILENT} or {after[0]}
             some = f"{', '.join(moved)} would answer otherwise"
-            yield f"{opening}, {some if splits(after) else f'every parser says {after[0]}'}."
+            yield f"{opening}, {some if others else f'every parser says {first}'}."

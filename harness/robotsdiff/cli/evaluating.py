@@ -67,7 +67,7 @@ def run(**given: Any) -> Status:
     metavar="N",
     help="Where no URL is given.",
 )
-@click.option("--save", "saving", is_flag=True, help="Add the first witness shown to your corpus.")
+@click.option("--save", "saving", is_flag=True, help="Add the first example shown to your corpus.")
 @click.option(
     "--expect",
     type=click.Choice(["allow", "disallow", "unspecified"], case_sensitive=False),
@@ -78,10 +78,10 @@ def run(**given: Any) -> Status:
     "--snippet",
     "snippet_for",
     metavar="SPEC",
-    help="Print only a program that shows the witness on this parser.",
+    help="Print only a program that shows the example on this parser.",
 )
 def explain(**given: Any) -> Status:
-    """Show what each parser makes of one file, which line decides, and why they differ.
+    """Show what each parser makes of one file, which line decides, and why.
 
     FILE is a robots.txt, or - for stdin. A URL may be a path. With no URL, the file's own rules
     are probed and its most important disagreements are shown.

@@ -1,4 +1,4 @@
-"""`explain`: one case, with its deciding lines, causes and hints."""
+"""`explain`: one case, with its deciding lines, and why the parsers differ or agree."""
 
 import tempfile
 from collections.abc import Sequence
@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from robotsdiff.attribution.agreement import reasons_for_agreement
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.attribution.deciding_lines import with_inferred_lines
 from robotsdiff.attribution.hints import rewording_hints
+from robotsdiff.attribution.unread_records import unread_records
 from robotsdiff.commands.output import Output
 from robotsdiff.commands.plan import Plan
 from robotsdiff.commands.recorder import Recorder
@@ -23,9 +25,9 @@ from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.specs import choose_specs
-from robotsdiff.report.views.explain import ExplainView
+from robotsdiff.report.views.explain import ExplainView, Findings
 from robotsdiff.report.views.snippets import snippet
-from robotsdiff.results.highlights import highlights
+from robotsdiff.results.highlights import highlights, left_open
 from robotsdiff.robots.origins import checked_origin
 from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.robots.real_files import on_site
@@ -35,7 +37,8 @@ from robotsdiff.sources.defaults import probe_options
 from robotsdiff.sources.queries import asked_url
 from robotsdiff.sources.workload import Inputs, Selection, Workload
 from robotsdiff.stores.output_folder import OutputFolder
-from robotsdiff.stores.run_format import Header, Result
+from robotsdiff.stores.run_file import RunFile
+from robotsdiff.stores.run_format import Header, Result, Witness
 
 _DETAILED_WITHOUT_URLS = 2
 _DETAILED_AT_MOST = 20
@@ -122,17 +125,54 @@ def _investigate(plan: Plan, asked: _Asked, folder: OutputFolder, show_all: bool
         header = _with_fit_reference(plan, runner, result)
         attribution = Attribution(runner, header)
         (result,) = attribution.with_causes([result])
-        if asked.urls or case.served:
-            ranked = sorted(range(len(case.queries)), key=lambda n: not splits(result.words(n)))
-            detailed = ranked[: None if show_all else _DETAILED_AT_MOST]
-        else:
-            detailed = highlights(result)[: None if show_all else _DETAILED_WITHOUT_URLS]
+        detailed = _to_detail(runner, result, asked, show_all)
+        result = with_inferred_lines(runner, result, detailed)
         attribution.preferred = detailed
         with Recorder(folder, runner, header, attribution) as recorder:
-            recorder.add([with_inferred_lines(runner, result, detailed)], 1)
+            recorder.add([result], 1)
             hints = list(rewording_hints(runner, result))
             run = recorder.finish(plan.inputs.probes.cap, skipped=workload.skipped, hints=hints)
-    return ExplainView(run, detailed)
+        findings = Findings(
+            detailed,
+            _witnesses_by_agent(runner, run, result, detailed),
+            reasons_for_agreement(runner, result, detailed),
+            unread_records(runner, result),
+        )
+    return ExplainView(run, findings)
+
+
+def _to_detail(runner: Runner, result: Result, asked: _Asked, show_all: bool) -> list[int]:
+    """The positions of the queries to show in depth, the disputed ones first."""
+    queries = result.case.queries
+    if asked.urls or result.case.served:
+        ranked = sorted(range(len(queries)), key=lambda n: not splits(result.words(n)))
+        return ranked[: None if show_all else _DETAILED_AT_MOST]
+    disputed = highlights(result)[: None if show_all else _DETAILED_WITHOUT_URLS]
+    agreed = left_open(result)
+    if not show_all:
+        agreed = [n for n in agreed if queries[n].as_own_agent] or agreed[: not disputed]
+    explained = {reason.position for reason in reasons_for_agreement(runner, result, agreed)}
+    return disputed + [n for n in agreed if n in explained]
+
+
+def _witnesses_by_agent(
+    runner: Runner, run: RunFile, result: Result, detailed: Sequence[int]
+) -> dict[str, Sequence[Witness]]:
+    """A run keeps one witness for a cause, which may come from another agent's rules."""
+    by_agent: dict[str, list[int]] = {}
+    for position in detailed:
+        by_agent.setdefault(result.case.queries[position].agent, []).append(position)
+    if len(by_agent) == 1:
+        return dict.fromkeys(by_agent, run.footer.witnesses)
+    found: dict[str, Sequence[Witness]] = {}
+    ways = result.ways(run.header)
+    for agent, positions in by_agent.items():
+        attribution = Attribution(runner, run.header)
+        attribution.preferred = positions
+        attribution.consider(result)
+        others = {way for way, differing in ways.items() if set(positions).isdisjoint(differing)}
+        found[agent] = attribution.witnesses(leave_out=others)
+    return found
 
 
 def _with_fit_reference(plan: Plan, runner: Runner, result: Result) -> Header:
@@ -149,10 +189,10 @@ def _with_fit_reference(plan: Plan, runner: Runner, result: Result) -> Header:
 def _case_to_save(view: ExplainView, expect: str | None) -> Case:
     witness = next(iter(view.witnesses()), None)
     if witness is None:
-        raise CannotEvaluateError("the parsers do not disagree, so there is no witness to save.")
+        raise CannotEvaluateError("the parsers do not disagree, so there is no example to save.")
     if expect in VERDICTS and witness.query.kind != ACCESS:
         raise InputError(
-            f"the witness is about {witness.query.kind}. Leave --expect out, or give a URL."
+            f"the example is about {witness.query.kind}. Leave --expect out, or give a URL."
         )
     return witness_case(witness, expect if expect in VERDICTS else None)
 
@@ -165,5 +205,5 @@ def _snippet(view: ExplainView, spec: str) -> str:
         if parser.spec in witness.outcomes:
             return snippet(parser, witness, view.summary.cause(witness.cause))
     raise CannotEvaluateError(
-        f"{spec} agrees with the reference here, so there is no witness. Try --reference rfc9309."
+        f"{spec} agrees with the reference here, so there is no example. Try --reference rfc9309."
     )

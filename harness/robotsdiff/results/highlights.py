@@ -1,8 +1,11 @@
-"""Which of one file's queries `explain` shows, and which of its lines."""
+"""Which of one file's queries `explain` shows."""
 
 from collections import Counter
 
 from robotsdiff.core.model import FAULTS, VERDICTS, splits
+from robotsdiff.robots.lines import Reading
+from robotsdiff.robots.patterns import matches
+from robotsdiff.robots.urls import path_of
 from robotsdiff.stores.run_format import Result
 
 # Only a probe's odd spelling or the URL /robots.txt brings these on, so they matter least.
@@ -45,3 +48,26 @@ def highlights(result: Result) -> list[int]:
             chosen.append(position)
             shown.update(causes)
     return chosen
+
+
+def left_open(result: Result) -> list[int]:
+    """For each agent with a group, a query that all allow although the `*` group blocks it.
+
+    The user's agents come first. Where a site shuts out all but a few crawlers, it means to.
+    """
+    reading = Reading(result.case.body)
+    closed = [
+        rule.value
+        for rule in reading.rules_for("*")
+        if rule.key == "disallow" and rule.value.strip(b"/*")
+    ]
+    found: dict[str, int] = {}
+    for position, query in enumerate(result.case.queries):
+        if (
+            query.agent.lower() not in found
+            and set(result.words(position)) == {"allow"}
+            and reading.groups_naming(query.agent)
+            and any(matches(pattern, path_of(query.url)) for pattern in closed)
+        ):
+            found[query.agent.lower()] = position
+    return list(found.values())

@@ -1,13 +1,17 @@
 """The view of `explain`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
+from typing import Any, NamedTuple
 
+from robotsdiff.attribution.agreement import Reason
+from robotsdiff.attribution.unread_records import UnreadRecord
 from robotsdiff.core.model import SILENT, VERDICTS, is_notable
 from robotsdiff.core.questions import ACCESS, NO_VALUE
 from robotsdiff.core.text import clip, counted, some_of, visible
-from robotsdiff.report.document import Block, Cell, Code, Heading, Table, Text, literal
+from robotsdiff.report.document import Block, Cell, Code, Heading, Report, Table, Text, literal
 from robotsdiff.report.views.base import View
 from robotsdiff.report.wording import (
     answer_cell,
@@ -26,12 +30,24 @@ _LINES_SHOWN = 10
 _VALUES_SHOWN = 6
 
 
-class ExplainView(View):
-    """One case. `detailed` holds the positions of the queries to show in depth."""
+class Findings(NamedTuple):
+    """What `explain` found out beyond its run file."""
 
-    def __init__(self, run: RunFile, detailed: Sequence[int]) -> None:
+    # The positions of the queries to show in depth.
+    detailed: Sequence[int]
+    # By the agent whose queries they were shrunk from.
+    witnesses: Mapping[str, Sequence[Witness]]
+    reasons: Sequence[Reason]
+    unread: Sequence[UnreadRecord]
+
+
+class ExplainView(View):
+    """One case."""
+
+    def __init__(self, run: RunFile, findings: Findings) -> None:
         super().__init__(run)
-        (self._result,), self._detailed = run.results(), detailed
+        (self._result,), self._findings = run.results(), findings
+        self._detailed = findings.detailed
         self._file = Excerpter(self._result.case.body)
         self._ways = self._result.ways(self.header)
 
@@ -41,8 +57,31 @@ class ExplainView(View):
             witness
             for position in (self._detailed if positions is None else positions)
             for way, differing in self._ways.items()
-            if position in differing and (witness := self.summary.witness(*way))
+            for witness in self._findings.witnesses[self._result.case.queries[position].agent]
+            if position in differing and (witness.cause, witness.pair, witness.change) == way
         ]
+
+    def report(self, show_all: bool = False) -> Report:
+        report = super().report(show_all)
+        return replace(report, data=lambda: {**report.data(), **self._own_fields()})
+
+    def _own_fields(self) -> dict[str, Any]:
+        queries, result = self._result.case.queries, self._result
+        return {
+            "agreements": [
+                {
+                    "agent": queries[reason.position].agent,
+                    "url": queries[reason.position].url,
+                    "outcome": min(VERDICTS.intersection(result.words(reason.position))),
+                    "reason": reason.name,
+                    "sentence": reason.sentence,
+                    "lines": reason.lines,
+                    "parsers": reason.parsers,
+                }
+                for reason in self._findings.reasons
+            ],
+            "unread_records": [record._asdict() for record in self._findings.unread],
+        }
 
     def headline(self) -> str:
         case, parsers = self._result.case, len(self.header.parsers)
@@ -71,6 +110,7 @@ class ExplainView(View):
         for position in detailed:
             yield from self._query_blocks(position)
         yield from self._value_blocks(show_all)
+        yield from self._unread_blocks()
         shown = {cause for position in detailed for cause in causes_at(result, position)}
         if others := dict.fromkeys(t.cause for t in self.tallies if t.cause not in shown):
             yield Heading(f"Also: {some_of(others, 6)}. --all shows them.")
@@ -104,6 +144,17 @@ class ExplainView(View):
         if len(rows) > _VALUES_SHOWN and not show_all:
             yield Text(f"  {len(rows) - _VALUES_SHOWN:,} more: --all shows them.", "dim")
 
+    def _unread_blocks(self) -> Iterator[Block]:
+        rows: list[list[Cell]] = []
+        for record in self._findings.unread:
+            first, *others = record.lines
+            text = clip(visible(self._file.reading.lines[first - 1].raw[:400].strip()), 100)
+            more = f"and {len(others):,} more like it" * bool(others)
+            rows.append([f"line {first}", literal(text), Text(more, "dim")])
+        if rows:
+            yield Heading("Read by none of these parsers, so up to your own code")
+            yield Table(["", "", ""], rows, has_header=False)
+
     def _query_blocks(self, position: int) -> Iterator[Block]:
         query, answers = self._result.case.queries[position], self._result.words(position)
         asked = f"{clip(query.subject, 150)} as {query.agent}" if query.agent else query.subject
@@ -117,18 +168,26 @@ class ExplainView(View):
         }
         served = self._result.case.served
         is_packed = served and served.is_encoded
-        if not is_packed and (lines := self._lines(position, filter(None, witnesses.values()))):
+        reasons = [reason for reason in self._findings.reasons if reason.position == position]
+        cited = [line - 1 for reason in reasons for line in reason.lines]
+        kept = filter(None, witnesses.values())
+        if not is_packed and (lines := self._lines(position, cited, kept)):
             yield Code(lines)
         rows: list[list[Cell]] = []
         if (expectation := query.expectation(self.header.score_by)) and expectation.answer:
             rows.append(["expected", f"{expectation.answer} ({expectation.citation()})"])
+        for reason in reasons:
+            text = reason.sentence
+            if len(reason.parsers) < sum(word in VERDICTS for word in answers):
+                text = f"For {', '.join(reason.parsers)}: {text[0].lower()}{text[1:]}"
+            rows.append(["why", Text(text, strong=True)])
         for name, witness in witnesses.items():
             cause, line = self.summary.cause(name), witness_line(None)
             if witness:
                 said = ", ".join(f"{s} {clip(w, 60)}" for s, w in witness.outcomes.items())
                 line = f"{case_line(witness.body, witness.query, witness.served)}  ({said})"
             rows.append(["cause", Text(f"{name}: {cause.sentence}", strong=True)])
-            rows.append(["witness", literal(line)])
+            rows.append(["example", literal(line)])
             if cause.section:
                 rows.append(["RFC 9309", f"§{cause.section}: {cause.rfc_says}"])
         if rows:
@@ -149,11 +208,12 @@ class ExplainView(View):
         ]
         return Table(["outcome", "parsers", "decided by"], rows, has_header=False)
 
-    def _lines(self, position: int, witnesses: Iterable[Witness]) -> list[str]:
+    def _lines(self, position: int, cited: list[int], witnesses: Iterable[Witness]) -> list[str]:
         query, lines = self._result.case.queries[position], self._file.reading.lines
         told = (answers.deciding_line(position) for answers in self._result.answers)
         deciding = {line - 1 for line in told if line and line <= len(lines)}
         ranked = self._file.with_agents(query, deciding)
+        ranked[len(deciding) : len(deciding)] = self._file.with_agents(query, cited) * bool(cited)
         # Whatever the witness kept of this file is part of the story, such as a blank line.
         for witness in witnesses:
             cursor = min(ranked, default=0)
