@@ -9,7 +9,7 @@ from robotsdiff.core.model import Case, Expectation, Outcome, Query
 from robotsdiff.core.progress import progress_bar
 from robotsdiff.policy.answers import Answer, Answered
 from robotsdiff.policy.crawl.registry import Scope
-from robotsdiff.policy.crawl.scope_probes import WHOLE_SCOPE, rules_in, scope_probes
+from robotsdiff.policy.crawl.scope_probes import WHOLE_SCOPE, RuleIndex, rules_in, scope_probes
 from robotsdiff.robots.urls import ROBOTS_PATH
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.run_format import Result
@@ -87,7 +87,7 @@ class _Plan:
         self.probes: list[_Probe] = []
         self.capped: list[Scope] = []
         has_prefix = any(scope.kind == "prefix" for scope in subject.scopes)
-        rules = rules_in(self.bodies) if has_prefix else []
+        rules = RuleIndex(rules_in(self.bodies) if has_prefix else [])
         positions: dict[Query, int] = {}
         for scope in subject.scopes:
             paths = list(islice(scope_probes(scope, rules), cap + 1))

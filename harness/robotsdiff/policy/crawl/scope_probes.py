@@ -1,6 +1,7 @@
 """The URLs that stand for a scope: a seed itself, or a file's own rules under a prefix."""
 
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
@@ -34,6 +35,33 @@ def rules_in(bodies: Sequence[bytes]) -> list[Rule]:
     return sorted(rules, key=lambda rule: not rule.is_edited)
 
 
+class RuleIndex:
+    """Finds the rules that can give a path under a prefix, without trying each one."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._paths = sorted(
+            (unquote_to_bytes(path), number)
+            for number, rule in enumerate(rules)
+            for path in _own_paths(rule.pattern)
+        )
+        self._by_head: dict[bytes, list[int]] = defaultdict(list)
+        for number, rule in enumerate(rules):
+            if _has_wildcard(rule.pattern):
+                self._by_head[unquote_to_bytes(rule.pattern.partition(b"*")[0])].append(number)
+        self._head_lengths = set(map(len, self._by_head))
+
+    def near(self, prefix: str) -> list[Rule]:
+        """Those with a path under it, or a wildcard that can stand for its rest. In order."""
+        start = unquote_to_bytes(prefix)
+        found = {n for size in self._head_lengths for n in self._by_head.get(start[:size], ())}
+        at = bisect_left(self._paths, (start,))
+        while at < len(self._paths) and self._paths[at][0].startswith(start):
+            found.add(self._paths[at][1])
+            at += 1
+        return [self._rules[number] for number in sorted(found)]
+
+
 def _has_wildcard(pattern: bytes) -> bool:
     return b"*" in pattern.rstrip(b"*")
 
@@ -44,9 +72,13 @@ def _onward(scope: Scope) -> str:
     return next(filter(scope.covers, paths), paths[0])
 
 
+def _own_paths(pattern: bytes) -> Iterator[str]:
+    """The rule's own path, one that goes on, and for a wildcard one with a query."""
+    return islice(paths_for(pattern), 3 if _has_wildcard(pattern) else 2)
+
+
 def _paths_of(pattern: bytes, scope: Scope) -> Iterator[str]:
-    # The rule's own path, one that goes on, and for a wildcard one with a query.
-    yield from islice(paths_for(pattern), 3 if _has_wildcard(pattern) else 2)
+    yield from _own_paths(pattern)
     # Where the wildcard can stand for the rest of the prefix, the rule reaches under it.
     head, wildcard, tail = pattern.rstrip(b"*").partition(b"*")
     reaches = wildcard and unquote_to_bytes(scope.path).startswith(unquote_to_bytes(head))
@@ -71,11 +103,12 @@ def _contested_paths(scope: Scope, rules: Sequence[Rule]) -> Iterator[tuple[str,
                 yield path, wild.pattern
 
 
-def scope_probes(scope: Scope, rules: Sequence[Rule]) -> Iterator[tuple[str, bytes]]:
+def scope_probes(scope: Scope, index: RuleIndex) -> Iterator[tuple[str, bytes]]:
     """Each path to ask about, with the pattern that suggested it."""
     yield scope.path, WHOLE_SCOPE
     if scope.kind == "seed":
         return
+    rules = index.near(scope.path)
     own_paths = ((path, r.pattern) for r in rules for path in _paths_of(r.pattern, scope))
     seen = {scope.path}
     # The prefix alone would be let through by `Allow: /docs/$`.

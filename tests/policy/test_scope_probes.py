@@ -1,0 +1,35 @@
+"""The index of rules changes no probe."""
+
+from types import SimpleNamespace
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from robotsdiff.policy.crawl.registry import Scope
+from robotsdiff.policy.crawl.scope_probes import Rule, RuleIndex, scope_probes
+
+PIECES = ["/", "a", "x", "%61", "%2F", "?", "%C3%A9"]
+
+
+def joined(*pieces):
+    return st.lists(st.sampled_from(pieces), min_size=1, max_size=4).map("".join)
+
+
+RULES = st.builds(
+    Rule,
+    st.sampled_from(["allow", "disallow"]),
+    joined(*PIECES, "/", "*", "*", "$", "é", "http://h").map(str.encode),
+    st.booleans(),
+)
+
+
+@given(st.lists(RULES, max_size=30), st.just("") | joined(*PIECES))
+def test_the_index_gives_the_probes_that_every_rule_would(rules, path):
+    scope = Scope("https://a.test", "Bot", "prefix", f"/{path}")
+    every_rule = SimpleNamespace(near=lambda _: rules)
+    assert list(scope_probes(scope, RuleIndex(rules))) == list(scope_probes(scope, every_rule))
+
+
+def test_the_index_leaves_other_folders_rules_out():
+    rules = [Rule("disallow", b"/s%d/*.pdf" % number, False) for number in range(200)]
+    assert RuleIndex(rules).near("/s12/") == [rules[12]]
