@@ -1,10 +1,13 @@
 """For the policy commands' tests: a site on loopback, and some files for it to serve."""
 
+import shutil
+import ssl
+import subprocess
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support import ROOT
+from support import ROOT, lacking
 
 EXAMPLES = ROOT / "examples"
 OPEN = b"User-agent: *\nDisallow: /admin/\n"
@@ -30,13 +33,30 @@ def reply(status=200, body=b"", **headers):
     return send
 
 
-def trickle(start):
-    """A route that sends `start`, then a byte now and then for as long as anyone listens."""
+def raw(sent):
+    """A route that sends these bytes, and closes."""
+    return lambda request: request.wfile.write(sent)
+
+
+def self_signed(folder, name):
+    """A server's TLS context, and the file of its certificate for a name such as `DNS:a.test`."""
+    openssl = shutil.which("openssl") or lacking("openssl is not on PATH")
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    files = ["-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate]
+    subprocess.run([openssl, *request.split(), *files], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
+
+
+def trickle(start, drop=b"x"):
+    """A route that sends `start`, then `drop` now and then for as long as anyone listens."""
 
     def send(request):
         request.wfile.write(start)
         while not request.server.closing.wait(0.02):
-            request.wfile.write(b"x")
+            request.wfile.write(drop)
 
     return send
 

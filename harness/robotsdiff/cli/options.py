@@ -157,10 +157,12 @@ def _inputs(
     agents: tuple[str, ...],
     urls: Path | None,
     max_probes: int,
+    warc_all: bool,
 ) -> Inputs:
     # `run` is for reading, and the sweep's disagreements would be most of what it shows.
     sweeps = click.get_current_context().command.name != "run"
-    return inputs_for(config, sources, Selection(families, ids), agents, urls, max_probes, sweeps)
+    selection = Selection(families, ids)
+    return inputs_for(config, sources, selection, agents, urls, max_probes, sweeps, warc_all)
 
 
 with_inputs = group(
@@ -195,6 +197,9 @@ with_inputs = group(
         show_default=True,
         metavar="N",
         help="For each real file.",
+    ),
+    click.option(
+        "--warc-all", is_flag=True, help="Take every page in a WARC file for a robots.txt."
     ),
 )
 

@@ -57,6 +57,7 @@ class Settings(Struct, frozen=True):
     agents: list[str] = []
     urls: str | None = None
     allow_without_file: bool = False
+    warc_all: bool = False
     score_by: ScoreBy = "rfc9309"
     reports: str = "reports"
     timeout: Annotated[float, Meta(gt=0, le=3600)] = limits.SECONDS_PER_QUERY

@@ -51,6 +51,7 @@ def inputs_for(
     urls: Path | None = None,
     cap: int = limits.PROBES_PER_FILE,
     sweeps: bool = False,
+    warc_all: bool = False,
 ) -> Inputs:
     """What the user gave, with the configuration for the rest."""
     # Configured URLs are for the configured files, which one command may leave aside.
@@ -67,4 +68,5 @@ def inputs_for(
         urls=UrlList(name_of(listed), listed_urls(listed)) if listed else None,
         urls_are_typed=urls is not None,
         needs_urls=urls is not None or not is_narrowed,
+        warc_all=warc_all or config.settings.warc_all,
     )

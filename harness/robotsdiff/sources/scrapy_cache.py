@@ -17,6 +17,7 @@ from robotsdiff.core.text import visible
 from robotsdiff.robots.real_files import RealFile
 from robotsdiff.robots.urls import ROBOTS_PATH, origin_of
 from robotsdiff.sources.compression import DAMAGE
+from robotsdiff.sources.content_encoding import BodyError, decoded
 
 # A file of the cache, as an archive names it; and the whole cache, where it is a database.
 _UNREADABLE = re.compile(r"/[0-9a-f]{2}/[0-9a-f]{40}/\w+$|httpcache/[^/]+\.db(\.\w+)?$")
@@ -96,23 +97,16 @@ def _followed(asked: str, entries: dict[str, _Entry]) -> RealFile | Skipped:
         if (entry := entries.get(url)) is None:
             break
         if 200 <= entry.status < 300:
-            return RealFile(name, _body(entry, name))
+            return RealFile(name, _body(entry))
         if not (300 <= entry.status < 400 and (target := entry.header(b"Location"))):
             return Skipped(name, f"answered {entry.status}, with no file", intended=True)
         url = urldefrag(urljoin(url, target)).url
     return Skipped(name, "its redirects lead to no file in the cache", intended=True)
 
 
-def _body(entry: _Entry, name: str) -> bytes:
+def _body(entry: _Entry) -> bytes:
     """The cache has it as it was sent."""
-    from urllib3 import HTTPResponse
-    from urllib3.exceptions import HTTPError
-
-    headers = {"Content-Encoding": entry.header(b"Content-Encoding")}
-    sent = io.BytesIO(entry.read("response_body"))
     try:
-        return read_capped(
-            HTTPResponse(sent, headers, preload_content=False), name, limits.BODY_BYTES
-        )
-    except HTTPError:
-        raise InputError("its body is not in the encoding that it names") from None
+        return decoded(entry.read("response_body"), entry.header(b"Content-Encoding"))
+    except BodyError as error:
+        raise InputError(f"its body cannot be decoded, as {error}") from None

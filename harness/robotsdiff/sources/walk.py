@@ -12,6 +12,7 @@ from typing import IO
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError, LimitError
+from robotsdiff.core.extras import require
 from robotsdiff.core.files import read_capped
 from robotsdiff.core.locations import bundled
 from robotsdiff.core.model import Case, Query, Skipped
@@ -26,7 +27,6 @@ from robotsdiff.sources.foreign import document_error, is_document, is_unrelated
 from robotsdiff.sources.matrix import read_table
 from robotsdiff.sources.scrapy_cache import cache_entries, read_cache, refuse_unreadable_cache
 from robotsdiff.sources.snapshots import read_store
-from robotsdiff.sources.warc import read_warc
 from robotsdiff.stores.snapshots import is_store
 
 
@@ -74,18 +74,21 @@ def is_path(source: str) -> bool:
     return not isinstance(source, BuiltIn) and os.path.exists(source)
 
 
-def walk(source: str, visited: Visited | None = None) -> Iterator[Item]:
-    """Everything in a SOURCE, as it is read. Walks that share `visited` read each file once."""
+def walk(source: str, visited: Visited | None = None, warc_all: bool = False) -> Iterator[Item]:
+    """Everything in a SOURCE, as it is read. Walks that share `visited` read each file once.
+
+    With `warc_all`, every page in a WARC file counts as a robots.txt.
+    """
     path, visited = Path(source), {} if visited is None else visited
     if source == STDIN:
-        yield from _walk_stream(sys.stdin.buffer, "stdin", can_seek=False)
+        yield from _walk_stream(sys.stdin.buffer, "stdin", warc_all, can_seek=False)
     elif source == SWEEP and not is_path(source):
         yield from sweep_cases()
     elif source == BUNDLED and not is_path(source):
         for file in sorted(bundled("corpus").glob("*.toml")):
             yield from read_corpus(file.read_bytes(), f"corpus/{file.name}")
     elif os.path.isdir(path):
-        yield from _walk_folder(path, visited)
+        yield from _walk_folder(path, visited, warc_all)
     elif "://" in source and not os.path.exists(path):
         raise InputError(
             f"{source}: evaluation never fetches. Download the file and give its path."
@@ -96,7 +99,7 @@ def walk(source: str, visited: Visited | None = None) -> Iterator[Item]:
         if not visited.get(identity):
             # Whatever a folder's walk skipped, it is now asked for by name.
             visited.pop(identity, None)
-        yield from _once(identity, _walk_file(path), visited)
+        yield from _once(identity, _walk_file(path, warc_all), visited)
 
 
 def name_of(path: str | Path) -> str:
@@ -127,7 +130,7 @@ def _once(identity: str, items: Iterable[Item], visited: Visited) -> Iterator[It
         yield READ_BEFORE
 
 
-def _walk_folder(folder: Path, visited: Visited) -> Iterator[Item]:
+def _walk_folder(folder: Path, visited: Visited, warc_all: bool) -> Iterator[Item]:
     real = os.path.realpath(folder)
     if is_store(folder):
         yield from _once(real, read_store(folder), visited)
@@ -142,12 +145,12 @@ def _walk_folder(folder: Path, visited: Visited) -> Iterator[Item]:
         return
     for path in paths:
         if os.path.isdir(path) and not path.is_symlink() and not _is_hidden(path.name):
-            yield from _walk_folder(path, visited)
+            yield from _walk_folder(path, visited, warc_all)
         else:
-            yield from _once(os.path.join(real, path.name), _walk_entry(path), visited)
+            yield from _once(os.path.join(real, path.name), _walk_entry(path, warc_all), visited)
 
 
-def _walk_entry(path: Path) -> Iterator[Item]:
+def _walk_entry(path: Path, warc_all: bool) -> Iterator[Item]:
     name = name_of(path)
     if _is_hidden(path.name):
         yield Skipped(name, HIDDEN, intended=True)
@@ -155,26 +158,29 @@ def _walk_entry(path: Path) -> Iterator[Item]:
         yield Skipped(name, "not a regular file")
     else:
         try:
-            yield from _walk_file(path)
+            yield from _walk_file(path, warc_all)
         except InputError as error:
             yield _skipped(name, error)
 
 
-def _walk_file(path: Path) -> Iterator[Item]:
+def _walk_file(path: Path, warc_all: bool) -> Iterator[Item]:
     name = name_of(path)
     try:
         with path.open("rb") as stream:
-            yield from _walk_stream(stream, name, stream.seekable())
+            yield from _walk_stream(stream, name, warc_all, stream.seekable())
     except OSError as error:
         raise InputError(f"{name}: {error.strerror}. Check the path.") from None
 
 
-def _walk_stream(stream: IO[bytes], name: str, can_seek: bool) -> Iterator[Item]:
+def _walk_stream(stream: IO[bytes], name: str, warc_all: bool, can_seek: bool) -> Iterator[Item]:
     if not can_seek:
         stream = io.BytesIO(read_capped(stream, name, _limit_for(name)))
     kind = container_kind(stream, name)
     if kind == "warc":
-        yield from read_warc(stream, name)
+        require("warcio", "bulk", f"{name}: reading a WARC file")
+        from robotsdiff.sources.warc import read_warc
+
+        yield from read_warc(stream, name, warc_all)
     elif kind is not None:
         is_empty = True
         for member in members(stream, kind, name):

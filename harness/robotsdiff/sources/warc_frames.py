@@ -1,17 +1,14 @@
 """Cutting a WARC stream into whole records, and finding the next one after damage.
 
-warcio parses each record, but its own iterator gives up at the first damaged one.
+warcio parses each record, but its iterator gives up at the first damaged one, as FastWARC's does.
 """
 
 import re
 import zlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 from robotsdiff.core import limits
-
-DAMAGED = "damaged"
-TOO_LARGE = f"larger than the limit of {limits.BODY_BYTES // limits.MIB} MiB"
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _READ_BYTES = 1 << 16
@@ -22,8 +19,16 @@ _LENGTH = re.compile(rb"\r\nContent-Length:[ \t]*(\d{1,15})[ \t]*\r\n", re.IGNOR
 _END = b"\r\n\r\n"
 
 
-def frames(stream: IO[bytes]) -> Iterator[bytes | str]:
-    """Each record's bytes, or the reason why a stretch was passed over."""
+class Frame(NamedTuple):
+    """A record's bytes. Of one that is too large, only the start."""
+
+    data: bytes
+    is_whole: bool = True
+
+
+def frames(stream: IO[bytes]) -> Iterator[Frame | None]:
+    """Each record from the stream's start, with None for each damaged stretch."""
+    stream.seek(0)
     is_gzip = stream.read(3) == _GZIP_MAGIC
     stream.seek(0)
     cutter = _Cutter()
@@ -77,21 +82,21 @@ class _Cutter:
         self._to_skip = 0
         self._is_lost = False
 
-    def interrupt(self) -> Iterator[str]:
+    def interrupt(self) -> Iterator[None]:
         self._buffer.clear()
         self._to_skip = 0
-        yield DAMAGED
+        yield None
 
-    def feed(self, chunk: bytes) -> Iterator[bytes | str]:
+    def feed(self, chunk: bytes) -> Iterator[Frame | None]:
         self._buffer += chunk
         return self._cut(at_end=False)
 
-    def finish(self) -> Iterator[bytes | str]:
+    def finish(self) -> Iterator[Frame | None]:
         yield from self._cut(at_end=True)
-        if self._buffer.strip() and not self._is_lost:
-            yield DAMAGED
+        if self._to_skip or (self._buffer.strip() and not self._is_lost):
+            yield None
 
-    def _cut(self, at_end: bool) -> Iterator[bytes | str]:
+    def _cut(self, at_end: bool) -> Iterator[Frame | None]:
         buffer = self._buffer
         while True:
             skipped = min(self._to_skip, len(buffer))
@@ -101,7 +106,7 @@ class _Cutter:
             gap = start.start() if start else max(len(buffer) - 16, 0)
             if buffer[:gap].strip() and not self._is_lost:
                 self._is_lost = True
-                yield DAMAGED
+                yield None
             del buffer[:gap]
             if start is None:
                 return
@@ -109,15 +114,15 @@ class _Cutter:
             body_start = buffer.find(_END, 0, _HEADER_BYTES) + len(_END)
             length = _LENGTH.search(buffer, 0, body_start)
             end = body_start + int(length[1]) if length else _HEADER_BYTES
-            if end > _RECORD_BYTES:
-                self._to_skip = end
-                yield TOO_LARGE
-            elif len(buffer) < end + len(_END) and not at_end:
+            if len(buffer) < min(end + len(_END), _RECORD_BYTES) and not at_end:
                 return
+            if end + len(_END) > _RECORD_BYTES and len(buffer) >= _RECORD_BYTES:
+                self._to_skip = end
+                yield Frame(bytes(buffer[:_HEADER_BYTES]), is_whole=False)
             elif length and buffer[end : end + len(_END)] == _END:
-                yield bytes(buffer[:end])
+                yield Frame(bytes(buffer[:end]))
                 del buffer[:end]
             else:
                 self._is_lost = True
                 del buffer[:1]
-                yield DAMAGED
+                yield None

@@ -36,6 +36,8 @@ class Inputs(Struct, frozen=True):
     urls: UrlList | None = None
     needs_urls: bool = True
     urls_are_typed: bool = False
+    # Every page in a WARC file counts as a robots.txt.
+    warc_all: bool = False
 
     def label(self, source: str) -> str:
         is_relative = self.relative_to is not None and is_path(source)
@@ -47,7 +49,7 @@ class Inputs(Struct, frozen=True):
         visited: Visited = {}
         for source in dict.fromkeys(self.sources):
             root = self.relative_to if is_path(source) else None
-            for item in walk(source, visited):
+            for item in walk(source, visited, self.warc_all):
                 if root and _names_a_path(item):
                     item = structs.replace(item, source=os.path.relpath(item.source, root))
                 if self.urls and isinstance(item, RealFile):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
+from msgspec import structs
 
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.core import limits
@@ -80,7 +81,7 @@ class Sharder:
 
     def skipped(self) -> list[Skipped]:
         rest = [
-            Skipped("other sources", reason, count)
+            structs.replace(self._skipped[reason][0], source="other sources", count=count)
             for reason, count in self._skipped_elsewhere.items()
         ]
         return [entry for named in self._skipped.values() for entry in named] + rest
