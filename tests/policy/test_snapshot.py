@@ -1,4 +1,5 @@
 import json
+import re
 import threading
 from datetime import UTC, datetime
 
@@ -103,6 +104,53 @@ def test_a_failed_fetch_never_replaces_the_copy(snapshot, site, store):
 def test_an_unreachable_origin_without_a_copy_is_paused(snapshot):
     assert len(snapshot(reply(503), "--allow-unreachable", code=3)["pause"]) == 1
     snapshot(reply(403))
+
+
+def test_a_body_that_we_cannot_decode_is_not_stored_as_the_sites_state(snapshot, site, store, run):
+    snapshot(OPEN)
+    before = store.record(site.origin)
+    data = snapshot(reply(200, b"\x1f\x9d\x90", content_encoding="compress"), code=3)
+    assert (kinds(data), data["pause"], store.record(site.origin)) == (["inconclusive"], [], before)
+    run("audit", "registry.csv", "-p", "rfc9309")
+
+
+@pytest.mark.parametrize("format_name", ["table", "json", "csv", "markdown", "junit"])
+def test_a_403_that_stands_for_no_file_is_named(run, cli, site, format_name):
+    register(cli, site.origin)
+    site.serve(reply(403))
+    for command in (COMMAND, ["audit", "registry.csv", "-p", "rfc9309"]):
+        ran = run(*command, f"--format={format_name}")
+        said = " ".join((ran.out + ran.err).replace("\\", "").split())
+        assert re.search(rf"{site.server_port}\S* answered HTTP 403.*firewall", said)
+
+
+def test_a_404_is_named_without_a_warning(snapshot, site, run):
+    data = snapshot(reply(404))
+    assert data["no_file"] == [{"origin": site.origin, "status": 404, "url": site.url}]
+    assert data["warnings"] == []
+    assert f"{site.origin} (HTTP 404)" in run("audit", "registry.csv", "-p", "rfc9309").out
+
+
+def test_a_changed_crawl_delay_is_reported_once(snapshot):
+    def changes(lines):
+        found = snapshot(b"User-agent: *\nDisallow: /admin/\n" + lines, "-p", "protego")["findings"]
+        return [
+            (f["kind"], f["agent"], f["before"]["protego"], f["outcomes"]["protego"]) for f in found
+        ]
+
+    assert changes(b"Crawl-delay: 1") == []
+    assert changes(b"Crawl-delay: 30") == [("crawl-delay", "Bot", "1", "30")]
+    assert changes(b"Crawl-delay: 30") == []
+    assert changes(b"crawl-delay: 30.0\n\nUser-agent: other\nCrawl-delay: 5") == []
+    assert changes(b"Request-rate: 1/5") == [
+        ("crawl-delay", "Bot", "30", "none"),
+        ("request-rate", "Bot", "none", "1/5s"),
+    ]
+
+
+def test_a_changed_crawl_delay_that_no_parser_reads_is_a_warning(snapshot):
+    snapshot(OPEN)
+    assert "crawl-delay line changed" in snapshot(OPEN + b"Crawl-delay: 9")["warnings"][0]
 
 
 def test_a_short_retry_after_is_waited_for_and_a_long_one_is_remembered(snapshot, site):

@@ -1,18 +1,15 @@
 """Fetching, against servers on loopback. Nothing here reaches another address."""
 
 import gzip
-import shutil
+import re
 import socket
-import ssl
-import subprocess
 
 import pytest
 
 from robotsdiff.core import limits
 from robotsdiff.policy.http import fetch
-from robotsdiff.policy.http.addresses import redirect_refusal
-from support import lacking
-from support.policy import OPEN, Site, reply, trickle
+from robotsdiff.policy.http.addresses import redirect_refusal, written_address
+from support.policy import OPEN, Site, reply, self_signed, trickle
 
 
 @pytest.fixture
@@ -84,8 +81,6 @@ HELD = {
         "unreachable",
         "ended before",
     ),
-    "false-gzip": (reply(200, OPEN, content_encoding="gzip"), "unreachable", "not the gzip"),
-    "unknown-encoding": (reply(200, OPEN, content_encoding="br"), "unreachable", "`br`"),
     "not-http": (lambda request: request.wfile.write(b"SSH-2.0\r\n"), "unreachable", "not HTTP"),
 }
 
@@ -147,19 +142,18 @@ def test_a_refused_connection_is_unreachable(transport):
 
 
 @pytest.mark.parametrize(("name", "trusted_code"), [("IP:127.0.0.1", 0), ("DNS:other.test", 1)])
-def test_tls_is_verified(transport, tmp_path, name, trusted_code):
-    openssl = shutil.which("openssl") or lacking("openssl is not on PATH")
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    files = ["-addext", f"subjectAltName={name}", "-keyout", key, "-out", certificate]
-    subprocess.run([openssl, *request.split(), *files], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
+def test_tls_is_verified(transport, tmp_path, monkeypatch, name, trusted_code):
+    tls, certificate = self_signed(tmp_path, name)
     with Site(tls) as site:
         site.serve(OPEN)
         assert "not trusted" in transport(code=1, url=site.url)["problems"][0]
         assert not site.requests
         transport("--ca-file", certificate, code=trusted_code, url=site.url)
+        (tmp_path / "other").mkdir()
+        _, other = self_signed(tmp_path / "other", name)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        transport(code=trusted_code, url=site.url)
+        transport("--ca-file", other, code=1, url=site.url)
 
 
 @pytest.mark.parametrize(
@@ -184,15 +178,31 @@ PRIVATE += ["::1", "fe80::1%eth0", "fd00::1", "::ffff:10.0.0.1", "64:ff9b::a00:1
 
 @pytest.mark.parametrize("target", PRIVATE)
 def test_the_guard_decides_against_public_to_private(target):
-    assert redirect_refusal([PUBLIC], [target])
-    assert redirect_refusal(["10.0.0.2", PUBLIC_V6], [PUBLIC, target])
-    assert redirect_refusal([], [target]) is None
+    assert redirect_refusal([PUBLIC], target)
+    assert redirect_refusal(["10.0.0.2", PUBLIC_V6], target)
+    assert redirect_refusal([None], target), "after a host that only a proxy looked up"
+    assert redirect_refusal([], target) is None
 
 
 def test_the_guard_lets_other_redirects_through_except_to_link_local():
-    assert redirect_refusal([PUBLIC], [PUBLIC_V6, f"64:ff9b::{PUBLIC}"]) is None
-    assert redirect_refusal(["10.0.0.1"], ["127.0.0.1", PUBLIC]) is None
-    assert redirect_refusal(["10.0.0.1"], ["169.254.1.1"])
+    for target in (PUBLIC_V6, f"64:ff9b::{PUBLIC}"):
+        assert redirect_refusal([PUBLIC, None], target) is None
+    for target in ("127.0.0.1", PUBLIC):
+        assert redirect_refusal(["10.0.0.1"], target) is None
+    assert redirect_refusal(["10.0.0.1"], "169.254.1.1")
+
+
+@pytest.mark.parametrize("host", ["127.1", "2130706433", "0x7f.0.0.1", "0177.1", "a.localhost."])
+def test_the_guard_reads_an_address_in_any_spelling(host):
+    assert written_address(host) == "127.0.0.1"
+
+
+def test_the_guard_judges_the_address_that_a_name_resolves_to(transport, site, monkeypatch):
+    monkeypatch.setattr(fetch, "written_address", lambda _: None)
+    monkeypatch.setattr(fetch, "redirect_refusal", lambda visited, to: visited and f"it is {to}")
+    site.serve(reply(302, location=f"http://localhost:{site.server_port}/next"))
+    assert re.search("refused, as it is (127.0.0.1|::1)", transport(code=1)["problems"][0])
+    assert len(site.requests) == 1
 
 
 def test_a_refused_redirect_is_not_requested(transport, site, monkeypatch):

@@ -66,6 +66,12 @@ with_fetching = options.group(
         is_flag=True,
         help="Follow redirects to private and link-local addresses.",
     ),
+    click.option(
+        "--proxy",
+        metavar="URL",
+        help="For every request, or '' for none. [default: as http_proxy, https_proxy, all_proxy "
+        "and no_proxy say; none for loopback]",
+    ),
 )
 
 
@@ -99,7 +105,8 @@ def transport(**given: Any) -> Status:
     """Check how a site serves its robots.txt.
 
     URL is http(s)://HOST/robots.txt. Exits 1 (HOLD) unless it delivers, within five redirects,
-    a text/plain UTF-8 body of at most 500 KiB that is not HTML.
+    a text/plain UTF-8 body of at most 500 KiB that is not HTML. Exits 3 if a proxy failed or the
+    body could not be decoded, which says nothing of the site.
     """
     from robotsdiff.commands.release import transport
 

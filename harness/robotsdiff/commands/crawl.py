@@ -8,7 +8,7 @@ from robotsdiff.commands.output import Output
 from robotsdiff.commands.recorder import record_answers
 from robotsdiff.core.config import Config
 from robotsdiff.core.files import read_bytes
-from robotsdiff.core.progress import tell
+from robotsdiff.core.progress import tell, warn
 from robotsdiff.core.status import Status
 from robotsdiff.policy.crawl import changes
 from robotsdiff.policy.crawl.audit import AuditOptions
@@ -59,7 +59,7 @@ def snapshot(
             refreshed = refresher.refresh(registry)
             records = [one.record for one in refreshed]
             findings = changes.stored_changes(
-                runner, registry, store, records, max_probes, allow_unreachable
+                runner, registry, store, refreshed, max_probes, allow_unreachable
             )
             status = _publish(findings, runner, folder, output, refreshed)
             changes.mark_reported(store, records, findings)
@@ -99,5 +99,9 @@ def _publish(
         record_answers(folder, findings.command, sources, runner, findings.results)
         folder.publish(says_pass=findings.status == Status.PASS)
         tell(f"Pause list: {folder.path / PAUSE_LIST}")
+    if output.format_name == "csv":
+        # Its rows are the findings alone.
+        for warning in findings.warnings():
+            warn(warning)
     output.print(findings_report(findings, refreshed))
     return findings.status

@@ -47,11 +47,11 @@ def matrix(
     folder.publish(says_pass=release.decision != HOLD)
     output.print(release_report(release, owner))
     output.point_to("Release card", folder.path / CARD)
-    return Status.of(findings=release.decision == HOLD)
+    return Status.of(findings=release.has_finding, gaps=release.problems)
 
 
 def transport(output: Output, fetching: FetchOptions, url: str) -> Status:
     origin = robots_origin(url, "URL")
     served = judge_transport(Fetcher(fetching).fetch(origin))
     output.print(transport_report(served))
-    return Status.of(findings=served.problems)
+    return Status.of(findings=served.has_finding, gaps=served.problems)

@@ -1,7 +1,7 @@
 """What users can set. It imports nothing heavy, so that `--help` can show the defaults."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from robotsdiff.core.config import Config
@@ -23,6 +23,8 @@ class FetchOptions:
     user_agent: str | None = None
     ca_file: Path | None = None
     allow_private_redirects: bool = False
+    # It may hold a password. Empty is no proxy, and None leaves it to the variables.
+    proxy: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

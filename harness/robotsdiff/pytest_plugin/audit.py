@@ -1,4 +1,4 @@
-"""`audit` as pytest tests, one for each origin. docs/policy.md shows how it is used."""
+"""`audit` as pytest tests, one for each origin. docs/crawler-operators.md shows its use."""
 
 import os
 import warnings

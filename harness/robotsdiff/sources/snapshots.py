@@ -6,7 +6,14 @@ from pathlib import Path
 from robotsdiff.core.model import Skipped
 from robotsdiff.core.text import visible
 from robotsdiff.robots.real_files import RealFile
-from robotsdiff.stores.snapshots import NO_FILE, DamageError, OriginHistory, Store, load
+from robotsdiff.stores.snapshots import (
+    NO_FILE,
+    NO_SUCH_FILE,
+    DamageError,
+    OriginHistory,
+    Store,
+    load,
+)
 
 
 def read_store(folder: Path) -> Iterator[RealFile | Skipped]:
@@ -19,7 +26,11 @@ def read_store(folder: Path) -> Iterator[RealFile | Skipped]:
             if record.current is None:
                 yield Skipped(name, "never fetched successfully")
             elif record.current.sha256 == NO_FILE:
-                yield Skipped(name, "no file published", intended=True)
+                status = record.current.status
+                reason = (
+                    "no file published" if status in NO_SUCH_FILE else f"answered HTTP {status}"
+                )
+                yield Skipped(name, reason, intended=True)
             else:
                 yield RealFile(name, store.body(record.current.sha256))
         except DamageError as error:

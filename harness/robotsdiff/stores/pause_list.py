@@ -1,4 +1,4 @@
-"""pause.json, which a crawler reads. docs/policy.md describes it."""
+"""pause.json, which a crawler reads. docs/crawler-operators.md describes it."""
 
 import json
 from collections.abc import Mapping

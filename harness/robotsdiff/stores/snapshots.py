@@ -1,4 +1,4 @@
-"""The snapshot store's format. Nothing here fetches. docs/policy.md describes the layout."""
+"""The snapshot store, which docs/crawler-operators.md describes. Nothing here fetches."""
 
 import hashlib
 import os
@@ -22,6 +22,8 @@ FORMAT = 1
 MARKER = "robotsdiff-snapshots.json"
 # Stands where a hash would, for an origin that publishes no file.
 NO_FILE = "none"
+# The statuses that say so plainly. Another 4xx may be a firewall's.
+NO_SUCH_FILE = (404, 410)
 
 Time = Annotated[datetime, Meta(tz=True)]
 # The pattern keeps an edited record from naming a file outside the store.

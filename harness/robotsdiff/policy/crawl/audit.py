@@ -1,12 +1,12 @@
 """A registry against the stored copies of its origins' files. It uses no network."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from robotsdiff.policy.answers import are_split
 from robotsdiff.policy.crawl.examine import Examined, Subject, examine
-from robotsdiff.policy.crawl.findings import Finding, Findings, unchecked
+from robotsdiff.policy.crawl.findings import Finding, Findings, unchecked, without_file
 from robotsdiff.policy.crawl.registry import Registry, Scope
 from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.policy.settings import AUDIT_KINDS, MAX_AGE_DAYS, PROBES_PER_PREFIX
@@ -28,10 +28,11 @@ def audit(
 ) -> Findings:
     """What is missing, stale, unreachable or disallowed for the registry's scopes."""
     found: list[Finding] = []
-    subjects = []
+    subjects, records = [], []
     for origin, scopes in registry.scopes.items():
         try:
             record = store.record(origin)
+            records.append(record)
             found += _of_record(record, scopes, store, options.max_age_days)
             # A stale copy is still the best that is known, so its paths are checked too.
             if record.current:
@@ -41,9 +42,10 @@ def audit(
     examined = examine(runner, subjects, options.max_probes)
     found += [finding for one in examined for finding in _of_paths(one)]
     passed = runner.passed(registry.agents)
-    return Findings(
+    findings = Findings(
         "audit", AUDIT_KINDS, registry, runner.parsers, passed, found, examined, options.fail_on
     )
+    return replace(findings, no_file=without_file(records))
 
 
 def _of_record(

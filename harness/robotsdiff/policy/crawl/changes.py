@@ -9,8 +9,17 @@ from msgspec import structs
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.text import some_of
 from robotsdiff.policy.crawl.examine import Examined, Subject, examine
-from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings, unchecked
+from robotsdiff.policy.crawl.findings import (
+    INCONCLUSIVE,
+    UNCHECKED,
+    Finding,
+    Findings,
+    unchecked,
+    without_file,
+)
+from robotsdiff.policy.crawl.refresh import Refreshed
 from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.policy.crawl.values import value_changes
 from robotsdiff.policy.gating import GatingRunner
 from robotsdiff.robots.agents import crawler_name
 from robotsdiff.robots.origins import checked_origin
@@ -24,16 +33,18 @@ def stored_changes(
     runner: GatingRunner,
     registry: Registry,
     store: Store,
-    records: Sequence[OriginHistory],
+    refreshed: Sequence[Refreshed],
     cap: int,
     allow_unreachable: bool = False,
 ) -> Findings:
     """Each scope's current copy against the copy that it was last reported on."""
     found, subjects = [], []
-    for record in records:
-        scopes = registry.scopes[record.origin]
-        if record.failure:
-            found.append(_unreachable(record, scopes))
+    for one in refreshed:
+        record, scopes = one.record, registry.scopes[one.record.origin]
+        if one.inconclusive:
+            found.append(_unfetched(INCONCLUSIVE, one.inconclusive, record, scopes))
+        elif record.failure:
+            found.append(_unfetched("unreachable", record.failure, record, scopes))
         if record.current:
             try:
                 body = store.body(record.current.sha256)
@@ -43,8 +54,12 @@ def stored_changes(
             except DamageError as error:
                 found.append(Finding(UNCHECKED, record.origin, str(error), pauses=scopes))
     findings = _changes(runner, registry, subjects, cap)
-    blind_on = (UNCHECKED,) if allow_unreachable else (UNCHECKED, "unreachable")
-    return replace(findings, found=[*findings.found, *found], blind_on=blind_on)
+    blind_on = [UNCHECKED] if allow_unreachable else [UNCHECKED, "unreachable"]
+    # `audit` never hears of these, so a proxy that is down must not pass for some hosts that are.
+    if not allow_unreachable or all(one.inconclusive for one in refreshed):
+        blind_on.append(INCONCLUSIVE)
+    no_file = without_file([one.record for one in refreshed])
+    return replace(findings, found=[*findings.found, *found], blind_on=blind_on, no_file=no_file)
 
 
 def file_changes(
@@ -92,15 +107,15 @@ def _reported_on(record: OriginHistory, scope: Scope) -> str | None:
     return record.reported.get(scope.key)
 
 
-def _unreachable(record: OriginHistory, scopes: Sequence[Scope]) -> Finding:
-    message = f"{record.failure}."
+def _unfetched(kind: str, failure: str, record: OriginHistory, scopes: Sequence[Scope]) -> Finding:
+    message = f"{failure}."
     if record.not_before:
         message += f" It asks not to be tried before {record.not_before:%Y-%m-%d %H:%M:%S %Z}."
     if record.current:
         message += f" The copy of {record.current.confirmed:%Y-%m-%d %H:%M %Z} is kept."
-        return Finding("unreachable", record.origin, message)
+        return Finding(kind, record.origin, message)
     message += " There is no copy, so nothing is known to be allowed."
-    return Finding("unreachable", record.origin, message, pauses=scopes)
+    return Finding(kind, record.origin, message, pauses=scopes)
 
 
 def _changes(
@@ -108,10 +123,13 @@ def _changes(
 ) -> Findings:
     examined = examine(runner, subjects, cap)
     found = [finding for one in examined for finding in _of_paths(one)]
+    changed, unseen = value_changes(runner, subjects)
+    found += [Finding(one.kind, one.origin, one.message, value=one) for one in changed]
     passed = runner.passed(registry.agents)
-    return Findings(
+    findings = Findings(
         "snapshot", _KINDS, registry, runner.parsers, passed, found, examined, fail_on=("closed",)
     )
+    return replace(findings, unseen=unseen)
 
 
 def _of_paths(examined: Examined) -> Iterator[Finding]:

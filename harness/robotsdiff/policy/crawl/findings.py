@@ -1,19 +1,23 @@
 """What `snapshot` and `audit` find, and the list of scopes to pause that follows from it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from robotsdiff.core.model import ParserInfo
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import clip, some_of
 from robotsdiff.policy.crawl.examine import Examined, PathFinding
 from robotsdiff.policy.crawl.registry import Registry, Scope
+from robotsdiff.policy.crawl.values import ValueChange
 from robotsdiff.policy.settings import AgentsPassed
 from robotsdiff.robots.real_files import oddities
 from robotsdiff.stores.run_format import Result
+from robotsdiff.stores.snapshots import NO_FILE, NO_SUCH_FILE, Copy, OriginHistory
 
 # A parser gave no verdict, or a cap left rules out. No option makes this a pass.
 UNCHECKED = "unchecked"
+# A fetch failed on our side or a proxy's, so it says nothing of the site.
+INCONCLUSIVE = "inconclusive"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Finding:
     path: PathFinding | None = None
     # The scopes that should not be crawled while this stands.
     pauses: Sequence[Scope] = ()
+    value: ValueChange | None = None
 
     @classmethod
     def of_path(cls, kind: str, path: PathFinding, pauses: bool = False) -> "Finding":
@@ -50,6 +55,10 @@ class Findings:
     fail_on: Sequence[str]
     # Kinds that leave the question open, which is exit 3.
     blind_on: Sequence[str] = (UNCHECKED,)
+    # By origin, the answers that were taken to mean that there is no file.
+    no_file: Mapping[str, Copy] = field(default_factory=dict)
+    # What else a reader should know that could not be seen.
+    unseen: Sequence[str] = ()
 
     def of_kind(self, *kinds: str) -> list[Finding]:
         return [finding for finding in self.found if finding.kind in kinds]
@@ -70,7 +79,19 @@ class Findings:
                 scopes.setdefault(scope, []).append(finding)
         return scopes
 
+    def refusals(self) -> dict[str, str]:
+        """By origin, a warning where a 4xx other than "not found" stands for no file."""
+        return {
+            origin: f"{origin} answered HTTP {copy.status}, which RFC 9309 takes as no file, so "
+            "everything counts as allowed. A firewall that hides a file looks the same: open "
+            f"{clip(copy.url, 200)} from where the crawler runs."
+            for origin, copy in self.no_file.items()
+            if copy.status not in NO_SUCH_FILE
+        }
+
     def warnings(self) -> Iterator[str]:
+        yield from self.refusals().values()
+        yield from self.unseen
         origins: dict[str, list[str]] = {}
         for subject in (examined.subject for examined in self.examined):
             for oddity in oddities(subject.body):
@@ -78,6 +99,11 @@ class Findings:
         for oddity, listed in origins.items():
             if oddity != "empty":
                 yield f"Parsed as served, though {oddity}: {some_of(listed)}"
+
+
+def without_file(records: Sequence[OriginHistory]) -> dict[str, Copy]:
+    """As `Findings.no_file`."""
+    return {r.origin: r.current for r in records if r.current and r.current.sha256 == NO_FILE}
 
 
 def unchecked(examined: Examined) -> Iterator[Finding]:

@@ -9,17 +9,24 @@ from msgspec import structs
 
 from robotsdiff.core.progress import progress_bar, warn
 from robotsdiff.policy.crawl.registry import Registry
-from robotsdiff.policy.http.exchange import host_and_port
+from robotsdiff.policy.http.addresses import host_and_port
 from robotsdiff.policy.http.fetch import Fetched, Fetcher, Validators
 from robotsdiff.policy.http.pacing import Pacer, retry_after_seconds
 from robotsdiff.policy.settings import FetchOptions, RefreshOptions
 from robotsdiff.robots.lines import Reading
 from robotsdiff.robots.real_files import looks_like_html
-from robotsdiff.stores.snapshots import NO_FILE, Attempt, Copy, DamageError, OriginHistory, Store
+from robotsdiff.stores.snapshots import (
+    NO_FILE,
+    NO_SUCH_FILE,
+    Attempt,
+    Copy,
+    DamageError,
+    OriginHistory,
+    Store,
+)
 
 _ATTEMPTS_KEPT = 30
 _SECONDS_WORTH_WAITING = 10
-_NO_SUCH_FILE = (404, 410)
 # 4xx that say "not now" rather than "there is none".
 _TRY_LATER = (408, 425, 429)
 
@@ -32,6 +39,8 @@ class Refreshed:
 
     record: OriginHistory
     state: State
+    # Why nothing was learnt of the site. That is not its state, so the record does not hold it.
+    inconclusive: str = ""
 
 
 def _now() -> datetime:
@@ -42,6 +51,11 @@ def _asked_wait(fetched: Fetched) -> float | None:
     if fetched.last.status not in (429, 503):
         return None
     return retry_after_seconds(fetched.last.cache.get("retry-after", ""), _now())
+
+
+def _deferred(record: OriginHistory) -> Refreshed:
+    # With no failure on record, the Retry-After came through a proxy.
+    return Refreshed(record, "deferred", "" if record.failure else "it was not asked")
 
 
 class Refresher:
@@ -62,9 +76,8 @@ class Refresher:
         pool = ThreadPool(min(self._options.concurrency, len(jobs)))
         with pool, progress_bar("Fetching", len(jobs)) as advance:
             for record, fetched in pool.imap_unordered(lambda job: self._fetch(*job), jobs):
-                refreshed = Refreshed(record, "deferred")
-                if fetched:
-                    refreshed = self._updated(record, fetched)
+                refreshed = self._updated(record, fetched) if fetched else _deferred(record)
+                if refreshed.record != record:
                     self._store.save(refreshed.record)
                 done[record.origin] = refreshed
                 advance(1)
@@ -96,13 +109,11 @@ class Refresher:
 
     def _updated(self, record: OriginHistory, fetched: Fetched) -> Refreshed:
         now, wait, failure = _now(), _asked_wait(fetched), self._failure(record, fetched)
-        record = structs.replace(
-            record,
-            attempts=(*record.attempts, Attempt(now, fetched.last.status, failure))[
-                -_ATTEMPTS_KEPT:
-            ],
-            not_before=now + timedelta(seconds=wait) if wait else None,
-        )
+        record = structs.replace(record, not_before=now + timedelta(seconds=wait) if wait else None)
+        if fetched.is_inconclusive:
+            return Refreshed(record, "failed", failure)
+        attempts = (*record.attempts, Attempt(now, fetched.last.status, failure))
+        record = structs.replace(record, attempts=attempts[-_ATTEMPTS_KEPT:])
         if failure:
             return Refreshed(record, "failed")
         current, copy = record.current, self._copy(record.current, fetched, now)
@@ -125,7 +136,7 @@ class Refresher:
     def _failure(self, record: OriginHistory, fetched: Fetched) -> str:
         status = fetched.last.status
         if fetched.access == "unavailable" and status not in _TRY_LATER:
-            doubt = "" if status in _NO_SUCH_FILE else fetched.failure
+            doubt = "" if status in NO_SUCH_FILE else fetched.failure
         elif fetched.failure:
             return fetched.failure
         else:

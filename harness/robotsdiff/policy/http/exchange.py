@@ -1,172 +1,189 @@
-"""One HTTP request and its response, within a deadline. It follows no redirect."""
+"""One HTTP request and its response, made by libcurl within a deadline. It follows no redirect."""
 
-import gzip
-import http.client
+import os
 import socket
 import ssl
-import threading
-import time
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, cast
 
-from urllib3 import HTTPResponse
-from urllib3.connection import HTTPConnection
-from urllib3.exceptions import HTTPError
-from urllib3.util import parse_url
+import pycurl
 
 from robotsdiff.core import limits
-from robotsdiff.core.errors import LimitError
-from robotsdiff.core.files import read_capped
 from robotsdiff.core.text import clip
-from robotsdiff.robots.origins import DEFAULT_PORTS
+from robotsdiff.policy.http.proxies import Proxy
 
-_GZIP = ("gzip", "x-gzip")
 CUT_SHORT = "the connection ended before the body did"
-_TOO_LATE = "the deadline passed"
-
-
-class NetworkError(Exception):
-    """No response came."""
+REFUSED = "connection refused"
+NO_ANSWER = "the connection closed with no answer"
+TWO_LOCATIONS = "there are two different Location headers"
+_NOT_HTTP = "the response is not HTTP"
+# What a site or the way to it can cause, where `{}` is libcurl's own account. The rest is ours.
+_NETWORK_FAILURES = {
+    pycurl.E_COULDNT_RESOLVE_HOST: "the host's name does not resolve",
+    pycurl.E_COULDNT_CONNECT: "no connection: {}",
+    pycurl.E_OPERATION_TIMEDOUT: "the deadline passed",
+    pycurl.E_SSL_CONNECT_ERROR: "TLS failed: {}",
+    pycurl.E_PEER_FAILED_VERIFICATION: "the TLS certificate is not trusted: {}",
+    pycurl.E_GOT_NOTHING: NO_ANSWER,
+    pycurl.E_SEND_ERROR: NO_ANSWER,
+    pycurl.E_RECV_ERROR: "the response broke off: {}",
+    pycurl.E_PARTIAL_FILE: CUT_SHORT,
+    pycurl.E_UNSUPPORTED_PROTOCOL: _NOT_HTTP,
+    # It is named after FTP, but serves for every protocol.
+    pycurl.E_FTP_WEIRD_SERVER_REPLY: _NOT_HTTP + ": {}",
+}
+_STOP = -1
 
 
 @dataclass(frozen=True)
-class Response:
-    address: str
-    status: int
+class Request:
+    url: str
     headers: Mapping[str, str]
-    # Only a 2xx has its body read. None if it could not be had whole.
-    body: bytes | None = None
-    failure: str = ""
-    is_too_large: bool = False
+    seconds: float
+    ca_file: Path | None
+    proxy: Proxy | None
+    # Asked of each address just before it is connected to, so no second look-up can differ.
+    may_connect: Callable[[str], bool]
+    # Ask the proxy for a tunnel even to a plain-HTTP site.
+    tunnels: bool = False
 
 
-def host_and_port(origin: str) -> tuple[str, int]:
-    parsed = parse_url(origin)
-    return (parsed.host or "").strip("[]"), parsed.port or DEFAULT_PORTS[parsed.scheme or ""]
+class Response:
+    """What came, as far as it came."""
+
+    def __init__(self) -> None:
+        # None where no final response came.
+        self.status: int | None = None
+        self.address: str | None = None
+        # Only a 2xx has its body read. It is still in its Content-Encoding.
+        self.body = bytearray()
+        self.failure = ""
+        self.is_our_failure = False
+        self.is_head_whole = False
+        self._is_asked = False
+        self._headers: dict[str, list[str]] = {}
+
+    def values(self, name: str) -> list[str]:
+        """Of every header of this lower-case name."""
+        return self._headers.get(name, [])
+
+    def header(self, name: str) -> str | None:
+        """A value that is repeated counts once."""
+        return ", ".join(dict.fromkeys(self.values(name))) if name in self._headers else None
+
+    @property
+    def is_too_large(self) -> bool:
+        return len(self.body) > limits.BODY_BYTES
+
+    @property
+    def has_no_file(self) -> bool:
+        """Whether the headers are all there is to read."""
+        return self.is_head_whole and not 200 <= (self.status or 0) < 300
+
+    def begin(self, *_: object) -> int:
+        """The request is about to go. Any headers before now were a proxy's, about its tunnel."""
+        self._is_asked = True
+        return pycurl.PREREQFUNC_OK
+
+    def take_header(self, raw: bytes) -> int | None:
+        # Latin-1 gives the server's own bytes back.
+        line = raw.strip().decode("latin-1")
+        if self.is_head_whole or not self._is_asked:
+            return None
+        if line.upper().startswith("HTTP/"):
+            status = line.split()[1:2]
+            is_final = status and status[0][:3].isdecimal() and not status[0].startswith("1")
+            self.status, self._headers = int(status[0][:3]) if is_final else None, {}
+        elif line:
+            name, _, value = line.partition(":")
+            self._headers.setdefault(name.lower(), []).append(value.strip(" \t"))
+        else:
+            self.is_head_whole = self.status is not None
+        return _STOP if self.has_no_file else None
+
+    def take_body(self, piece: bytes) -> int | None:
+        self.body += piece
+        return _STOP if self.is_too_large else None
 
 
-def resolve(origin: str, due: float) -> list[str]:
-    """The addresses of the origin's host, by the time that is due."""
-    host, port = host_and_port(origin)
-    found: Future[list[str]] = Future()
+def exchange(request: Request) -> Response:
+    response = Response()
+    with closing(pycurl.Curl()) as curl, ExitStack() as sockets:
 
-    def look_up() -> None:
+        def open_socket(_purpose: int, to: Any) -> socket.socket | int:
+            if not (request.proxy or request.may_connect(to.addr[0])):
+                return pycurl.SOCKET_BAD
+            try:
+                return sockets.enter_context(socket.socket(to.family, to.socktype, to.protocol))
+            except OSError:
+                return pycurl.SOCKET_BAD
+
+        for option, value in {
+            **_options(request),
+            **_trust(request.ca_file),
+            pycurl.OPENSOCKETFUNCTION: open_socket,
+            pycurl.PREREQFUNCTION: response.begin,
+            pycurl.HEADERFUNCTION: response.take_header,
+            pycurl.WRITEFUNCTION: response.take_body,
+        }.items():
+            curl.setopt(option, value)
         try:
-            entries = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-            found.set_result(list(dict.fromkeys(str(entry[4][0]) for entry in entries)))
-        except (OSError, UnicodeError) as error:
-            found.set_exception(NetworkError(f"{host} does not resolve: {_words(error)}"))
-
-    # A look-up cannot be given a time limit, only abandoned.
-    threading.Thread(target=look_up, daemon=True).start()
-    try:
-        return found.result(max(due - time.monotonic(), 0))
-    except TimeoutError:
-        raise NetworkError(f"{_TOO_LATE} while looking {host} up") from None
-
-
-def _connect(addresses: Sequence[str], port: int, due: float) -> tuple[socket.socket, str]:
-    failure: OSError = TimeoutError()
-    for tried, address in enumerate(addresses):
-        # A share each, so that one dead address leaves time for the next.
-        share = (due - time.monotonic()) / min(len(addresses) - tried, 3)
-        try:
-            return socket.create_connection((address, port), max(share, 0.001)), address
-        except OSError as error:
-            failure = error
-    raise failure
+            curl.perform()
+            if not response.is_head_whole:
+                response.failure = CUT_SHORT if response.status else NO_ANSWER
+        except pycurl.error as error:
+            if not (response.has_no_file or response.is_too_large):
+                code, account = cast(tuple[int, str], error.args)
+                response.failure = _failure(curl, code, clip(account, 200), response)
+                response.is_our_failure = code not in _NETWORK_FAILURES
+        if response.status and not request.proxy:
+            response.address = curl.getinfo(pycurl.PRIMARY_IP)
+    return response
 
 
-@contextmanager
-def _cut_off(connected: socket.socket, due: float) -> Iterator[None]:
-    """A socket's timeout starts again with each byte, so it never stops a server that trickles."""
-    with connected.dup() as twin:
-
-        def cut() -> None:
-            with suppress(OSError):
-                twin.shutdown(socket.SHUT_RDWR)
-
-        timer = threading.Timer(due - time.monotonic(), cut)
-        timer.daemon = True
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            timer.join()
-
-
-def exchange(
-    origin: str,
-    target: str,
-    addresses: Sequence[str],
-    headers: Mapping[str, str],
-    tls: ssl.SSLContext,
-    due: float,
-) -> Response:
-    """It connects to the addresses given, so a second look-up cannot lead somewhere else."""
-    host, port = host_and_port(origin)
-    headers = {"Host": origin.partition("://")[2], "Accept-Encoding": "gzip", **headers}
-    try:
-        with ExitStack() as stack:
-            connected, address = _connect(addresses, port, due)
-            stack.enter_context(connected)
-            stack.enter_context(_cut_off(connected, due))
-            seconds = max(due - time.monotonic(), 0) + 1
-            connected.settimeout(seconds)
-            if origin.startswith("https:"):
-                secured = tls.wrap_socket(connected, server_hostname=host.rstrip("."))
-                connected = stack.enter_context(secured)
-            connection = stack.enter_context(closing(HTTPConnection(host, port, timeout=seconds)))
-            connection.sock = connected
-            connection.request(
-                "GET", target, headers=headers, preload_content=False, decode_content=False
-            )
-            response = stack.enter_context(closing(connection.getresponse()))
-            # Headers that were cut off look complete.
-            if time.monotonic() >= due:
-                raise TimeoutError
-            return _read(response, address, due)
-    except (OSError, HTTPError, http.client.HTTPException, ValueError) as error:
-        is_late = time.monotonic() >= due or isinstance(error, TimeoutError)
-        raise NetworkError(f"{_TOO_LATE} before a response" if is_late else _words(error)) from None
+def _options(request: Request) -> dict[int, object]:
+    headers = {"Accept-Encoding": "gzip", **request.headers}
+    proxy = request.proxy or Proxy("")
+    credentials = {pycurl.PROXYUSERNAME: proxy.user, pycurl.PROXYPASSWORD: proxy.password}
+    return {
+        pycurl.URL: request.url,
+        pycurl.HTTPHEADER: [f"{name}: {value}" for name, value in headers.items()],
+        pycurl.HTTP_VERSION: pycurl.CURL_HTTP_VERSION_1_1,
+        pycurl.HTTP_CONTENT_DECODING: False,
+        # 0 would be no limit.
+        pycurl.TIMEOUT_MS: max(round(request.seconds * 1000), 1),
+        pycurl.NOSIGNAL: True,
+        # Python sees Ctrl-C only while some of its own code runs.
+        pycurl.NOPROGRESS: False,
+        pycurl.XFERINFOFUNCTION: lambda *_: None,
+        # Both are always set, or libcurl would read the variables itself.
+        pycurl.PROXY: proxy.url,
+        pycurl.NOPROXY: "",
+        pycurl.HTTPPROXYTUNNEL: request.tunnels,
+        **(credentials if proxy.user or proxy.password else {}),
+    }
 
 
-def _read(response: HTTPResponse, address: str, due: float) -> Response:
-    head = address, response.status, response.headers
-    if not 200 <= response.status < 300:
-        return Response(*head)
-    encoding = response.headers.get("Content-Encoding", "").strip().lower()
-    if encoding not in (*_GZIP, "", "identity"):
-        return Response(*head, failure=f"the body is in the encoding `{clip(encoding, 40)}`")
-    body, failure = b"", ""
-    try:
-        # Not urllib3's own decoding, which takes a gzip stream that was cut short for whole.
-        stream = gzip.GzipFile(fileobj=response, mode="rb") if encoding in _GZIP else response
-        body = read_capped(stream, "the body", limits.BODY_BYTES)
-    except LimitError:
-        failure = f"the body passes the limit of {limits.BODY_BYTES // limits.MIB} MiB"
-        return Response(*head, failure=failure, is_too_large=True)
-    except (gzip.BadGzipFile, zlib.error):
-        failure = "the body is not the gzip that its header says"
-    except (OSError, EOFError, HTTPError, http.client.HTTPException):
-        failure = CUT_SHORT
-    # A body without a length looks complete wherever it stops, even inside the headers.
-    if time.monotonic() >= due:
-        failure = f"{_TOO_LATE} before the body ended"
-    elif not (body or failure or response.chunked) and response.length_remaining is None:
-        failure = CUT_SHORT
-    return Response(*head, None if failure else body, failure)
+def _trust(ca_file: Path | None) -> dict[int, object]:
+    """The certificates that Python trusts, so that SSL_CERT_FILE and SSL_CERT_DIR count."""
+    system = ssl.get_default_verify_paths()
+    file, folder = (bytes(ca_file), None) if ca_file else (system.cafile, system.capath)
+    if not (file or folder):
+        return {}
+    files = dict.fromkeys((pycurl.CAINFO, pycurl.PROXY_CAINFO), file)
+    return {**files, **dict.fromkeys((pycurl.CAPATH, pycurl.PROXY_CAPATH), folder)}
 
 
-def _words(error: Exception) -> str:
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return f"the TLS certificate is not trusted: {error.verify_message}"
-    if isinstance(error, ssl.SSLError):
-        return f"TLS failed: {error.reason}"
-    if isinstance(error, OSError):
-        return clip(error.strerror or str(error), 200).lower()
-    return f"the response is not HTTP: {clip(str(error).strip(), 100)}"
+def _failure(curl: pycurl.Curl, code: int, account: str, response: Response) -> str:
+    if (tunnel := curl.getinfo(pycurl.HTTP_CONNECTCODE)) >= 300:
+        return f"the request for a tunnel got HTTP {tunnel}"
+    if code == pycurl.E_COULDNT_CONNECT and (number := curl.getinfo(pycurl.OS_ERRNO)):
+        return os.strerror(number).lower()
+    if code == pycurl.E_FTP_WEIRD_SERVER_REPLY and "Location" in account:
+        return TWO_LOCATIONS
+    if code == pycurl.E_RECV_ERROR and curl.getinfo(pycurl.OS_ERRNO):
+        return CUT_SHORT if response.status else NO_ANSWER
+    return _NETWORK_FAILURES.get(code, "{}").format(account)

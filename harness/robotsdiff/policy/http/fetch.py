@@ -4,20 +4,24 @@ import ssl
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from urllib.parse import urljoin
 
 from msgspec import Struct
 
+from robotsdiff.core import limits
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.text import clip
 from robotsdiff.core.version import __version__
-from robotsdiff.policy.http.addresses import redirect_refusal
-from robotsdiff.policy.http.exchange import NetworkError, Response, exchange, host_and_port, resolve
+from robotsdiff.policy.http.addresses import host_and_port, redirect_refusal, written_address
+from robotsdiff.policy.http.exchange import CUT_SHORT, TWO_LOCATIONS, Request, Response, exchange
+from robotsdiff.policy.http.proxies import Proxies
 from robotsdiff.policy.settings import FetchOptions
 from robotsdiff.robots.origins import split_url
 from robotsdiff.robots.urls import NOT_SENT, ROBOTS_PATH, encode
+from robotsdiff.sources.content_encoding import BodyError, CutShortError, TooLargeError, decoded
+from robotsdiff.stores.snapshots import NO_SUCH_FILE
 
 MOST_REDIRECTS = 5
 LOOP = "the redirects go round in a loop"
@@ -39,6 +43,7 @@ class Hop(Struct, frozen=True):
     content_type: str | None = None
     cache: dict[str, str] = {}
     address: str | None = None
+    proxy: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Fetched:
     failure: str = ""
     is_not_modified: bool = False
     has_too_many_redirects: bool = False
+    # The failure may be ours or a proxy's, so it says nothing of the site.
+    is_inconclusive: bool = False
 
     @property
     def last(self) -> Hop:
@@ -83,8 +90,10 @@ class Fetcher:
             raise InputError("--user-agent: a header is one line of ASCII. Correct it.")
         self._options = options
         self._turn = turn
+        self._proxies = Proxies(options.proxy)
         try:
-            self._tls = ssl.create_default_context(cafile=options.ca_file)
+            if options.ca_file:
+                ssl.create_default_context(cafile=options.ca_file)
         except OSError:
             raise InputError(
                 f"{options.ca_file}: no certificate can be read from it. Give a PEM file."
@@ -96,46 +105,76 @@ class Fetcher:
         hops: list[Hop] = []
         here, seconds_left = (origin, ROBOTS_PATH), self._options.deadline
         while True:
-            url = "".join(here)
+            url, proxy = "".join(here), self._proxies.for_origin(here[0])
             conditions = validators.headers_for(url) if validators else {}
             headers = {"User-Agent": user_agent, "Accept": "text/plain, */*", **conditions}
+            guard = _Guard([] if self._options.allow_private_redirects else hops)
+            host = host_and_port(url)[0]
+            # A proxy looks names up itself, so only an address that is written out can be judged.
+            if (address := written_address(host)) and not guard.admits(address):
+                return Fetched(origin, hops, "other", failure=guard.refusal)
             # Waiting politely for a turn is not the server's slowness, so it is not counted.
-            with self._turn(host_and_port(here[0])[0]):
+            with self._turn(host):
                 due = time.monotonic() + seconds_left
-                try:
-                    addresses = resolve(here[0], due)
-                    if refusal := self._refusal(hops, addresses):
-                        return Fetched(origin, hops, "other", failure=refusal)
-                    response = exchange(*here, addresses, headers, self._tls, due)
-                except NetworkError as error:
-                    return Fetched(origin, [*hops, Hop(url)], "unreachable", failure=str(error))
+                ca_file = self._options.ca_file
+                response = _ask(Request(url, headers, seconds_left, ca_file, proxy, guard.admits))
                 seconds_left = due - time.monotonic()
-            hops.append(_hop(url, response))
-            if response.status not in _REDIRECTS:
+            if guard.refusal and response.status is None:
+                return Fetched(origin, hops, "other", failure=guard.refusal)
+            hops.append(_hop(url, response, proxy.url if proxy else None))
+            if response.failure or response.status not in _REDIRECTS:
                 return _ending(origin, hops, response, bool(conditions))
             following = _follow(origin, hops)
             if isinstance(following, Fetched):
                 return following
             here = following
 
-    def _refusal(self, hops: list[Hop], addresses: list[str]) -> str | None:
-        if self._options.allow_private_redirects:
-            return None
-        reason = redirect_refusal([hop.address for hop in hops if hop.address], addresses)
-        return reason and f"a redirect was refused, as {reason} (--allow-private-redirects)"
+
+class _Guard:
+    """Judges each address that a redirect leads to, and keeps its reason for refusing one."""
+
+    def __init__(self, hops: list[Hop]) -> None:
+        self._visited = [hop.address or written_address(host_and_port(hop.url)[0]) for hop in hops]
+        self.refusal = ""
+
+    def admits(self, address: str) -> bool:
+        if reason := redirect_refusal(self._visited, address):
+            self.refusal = f"a redirect was refused, as {reason} (--allow-private-redirects)"
+        return not reason
 
 
-def _hop(url: str, response: Response) -> Hop:
-    headers = response.headers
-    cache = {name: headers[name] for name in _CACHE_HEADERS if name in headers}
-    location, content_type = headers.get("location"), headers.get("content-type")
-    return Hop(url, response.status, location, content_type, cache, response.address)
+def _ask(request: Request) -> Response:
+    """The response, marked as our failure wherever a proxy may be behind it."""
+    started, response = time.monotonic(), exchange(request)
+    if len(set(response.values("location"))) > 1 and response.status in _REDIRECTS:
+        response.failure = TWO_LOCATIONS
+    if request.proxy is None or response.failure == TWO_LOCATIONS:
+        return response
+    status = response.status or 0
+    # Outside a tunnel, a proxy's own error looks just like the site's.
+    is_relayed = request.url.startswith("http:") and request.proxy.url.startswith("http")
+    if is_relayed and status >= 400 and status not in NO_SUCH_FILE:
+        if not response.values("retry-after"):
+            seconds = request.seconds - (time.monotonic() - started)
+            if not (again := exchange(replace(request, seconds=seconds, tunnels=True))).failure:
+                return again
+        response.failure = f"HTTP {status}, which the proxy may have answered itself"
+    if response.failure:
+        response.failure = f"through the proxy {request.proxy.url}: {response.failure}"
+        response.is_our_failure = True
+    return response
+
+
+def _hop(url: str, response: Response, proxy: str | None) -> Hop:
+    cache = {name: value for name in _CACHE_HEADERS if (value := response.header(name))}
+    location, content_type = response.header("location"), response.header("content-type")
+    return Hop(url, response.status, location, content_type, cache, response.address, proxy)
 
 
 def _follow(origin: str, hops: list[Hop]) -> tuple[str, str] | Fetched:
     """The origin and path to ask next, or the end of the fetch."""
     last = hops[-1]
-    if not (location := (last.location or "").strip()):
+    if not (location := last.location):
         return Fetched(origin, hops, "other", failure=f"HTTP {last.status} has no Location")
     try:
         # Headers arrive as Latin-1, which gives the server's own bytes back.
@@ -157,13 +196,32 @@ def _follow(origin: str, hops: list[Hop]) -> tuple[str, str] | Fetched:
 
 
 def _ending(origin: str, hops: list[Hop], response: Response, was_conditional: bool) -> Fetched:
-    status = response.status
+    status, failure = response.status or 0, response.failure
+    if response.is_our_failure:
+        return Fetched(origin, hops, "other", failure=failure, is_inconclusive=True)
+    if failure:
+        access: Access = "other" if failure == TWO_LOCATIONS else "unreachable"
+        return Fetched(origin, hops, access, failure=failure)
     if status == 304 and was_conditional:
         return Fetched(origin, hops, "successful", is_not_modified=True)
     # 206 is part of a file, which nobody asked for.
     if 200 <= status < 300 and status != 206:
-        is_whole = response.body is not None or response.is_too_large
-        access: Access = "successful" if is_whole else "unreachable"
-        return Fetched(origin, hops, access, response.body, response.failure)
+        return _delivered(origin, hops, response)
     by_class: dict[int, Access] = {4: "unavailable", 5: "unreachable"}
     return Fetched(origin, hops, by_class.get(status // 100, "other"), failure=f"HTTP {status}")
+
+
+def _delivered(origin: str, hops: list[Hop], response: Response) -> Fetched:
+    try:
+        if response.is_too_large:
+            raise TooLargeError
+        body = decoded(bytes(response.body), ",".join(response.values("content-encoding")))
+    except TooLargeError:
+        failure = f"the body passes the limit of {limits.BODY_BYTES // limits.MIB} MiB"
+        return Fetched(origin, hops, "successful", failure=failure)
+    except CutShortError:
+        return Fetched(origin, hops, "unreachable", failure=CUT_SHORT)
+    except BodyError as error:
+        failure = f"robotsdiff cannot decode the body: {error}"
+        return Fetched(origin, hops, "other", failure=failure, is_inconclusive=True)
+    return Fetched(origin, hops, "successful", body)

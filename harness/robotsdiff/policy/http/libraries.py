@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from robotsdiff.core import limits
-from robotsdiff.policy.http.exchange import CUT_SHORT, host_and_port
+from robotsdiff.policy.http.addresses import host_and_port
+from robotsdiff.policy.http.exchange import CUT_SHORT, NO_ANSWER, REFUSED
 from robotsdiff.policy.http.fetch import LOOP, Fetched
-from robotsdiff.robots.origins import split_url
 from robotsdiff.robots.real_files import oddities
 
 RECORD = Path(__file__).with_suffix(".json")
@@ -45,6 +45,8 @@ class Conduct(NamedTuple):
 
 def conduct_on(fetched: Fetched) -> list[Conduct]:
     """One for each way in which the answer departs from a plain 200, if that was measured."""
+    if fetched.is_inconclusive:
+        return []
     record = json.loads(RECORD.read_text("utf-8"))
     return [
         Conduct(
@@ -69,7 +71,7 @@ def _like(fetched: Fetched) -> Iterator[tuple[str, str]]:
 
 def _redirects(fetched: Fetched) -> Iterator[str]:
     first = host_and_port(fetched.origin)[0]
-    hosts = {host_and_port(parts[0])[0] for hop in fetched.hops if (parts := split_url(hop.url))}
+    hosts = {host_and_port(hop.url)[0] for hop in fetched.hops}
     # A crawler that keeps to a domain keeps its subdomains too, and that was not measured.
     if any(host != first and not host.endswith(f".{first}") for host in hosts):
         yield "other-host"
@@ -84,9 +86,9 @@ def _redirects(fetched: Fetched) -> Iterator[str]:
 def _failure(fetched: Fetched) -> Iterator[str]:
     if fetched.failure == CUT_SHORT:
         yield "connection-cut"
-    elif fetched.failure == "connection refused":
+    elif fetched.failure == REFUSED:
         yield "connection-refused"
-    elif fetched.failure.startswith(("connection reset", "remote end closed")):
+    elif fetched.failure == NO_ANSWER:
         yield "connection-reset"
 
 

@@ -20,6 +20,7 @@ _BODY_CHECKS = {
     "not HTML": {"HTML": "the body is an HTML page"},
     "size": {"over 500 KiB": "the body is over 500 KiB, where crawlers may stop reading"},
 }
+_UNKNOWN = "Not known, as this fetch does not show what a crawler gets from the site."
 _NO_RULES = "Google treats it as no file: nothing is restricted."
 _SERVER_ERROR = (
     "Google stops crawling for 12 hours, then for 30 days uses its last good copy, "
@@ -40,6 +41,11 @@ class Transport:
         return [problem for problem in self.checks.values() if problem]
 
     @property
+    def has_finding(self) -> bool:
+        """Whether a problem is known to be the site's."""
+        return bool(self.problems) and not self.fetched.is_inconclusive
+
+    @property
     def gate(self) -> str:
         return HOLD if self.problems else ELIGIBLE
 
@@ -49,6 +55,8 @@ class Transport:
 
     @property
     def rfc_says(self) -> str:
+        if self.fetched.is_inconclusive:
+            return _UNKNOWN
         if self.fetched.has_too_many_redirects:
             return "Past five redirects a crawler MAY take the file as unavailable (§2.3.1.2)."
         return {
@@ -62,6 +70,8 @@ class Transport:
 
     @property
     def google_says(self) -> str:
+        if self.fetched.is_inconclusive:
+            return _UNKNOWN
         if self.fetched.has_too_many_redirects:
             return f"After five redirects {_NO_RULES}"
         if self.fetched.last.status == 429:

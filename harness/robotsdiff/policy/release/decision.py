@@ -124,8 +124,17 @@ class Release:
         return [*in_files, *(f"as served, {problem}" for problem in in_transport)]
 
     @property
+    def has_finding(self) -> bool:
+        """Whether anything holds it besides a fetch that was inconclusive."""
+        return (
+            any(tested.failed for tested in self.tested)
+            or any(problem for _, problem in self.file_checks())
+            or bool(self.transport and self.transport.has_finding)
+        )
+
+    @property
     def decision(self) -> str:
-        if self.problems or any(tested.failed for tested in self.tested):
+        if self.has_finding or self.problems:
             return HOLD
         return RELEASE if self.transport else RELEASE_FIXTURE
 

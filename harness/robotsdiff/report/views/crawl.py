@@ -1,27 +1,29 @@
 """The reports of `snapshot` and `audit`, and the pause list."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
 
 from robotsdiff.core.model import Outcome
-from robotsdiff.core.text import counted
+from robotsdiff.core.text import counted, some_of
 from robotsdiff.policy.crawl.changes import ALREADY_CLOSED
-from robotsdiff.policy.crawl.findings import UNCHECKED, Finding, Findings
+from robotsdiff.policy.crawl.findings import INCONCLUSIVE, UNCHECKED, Finding, Findings
 from robotsdiff.policy.crawl.refresh import Refreshed
+from robotsdiff.policy.crawl.values import PACE_KINDS
 from robotsdiff.report.document import Block, Cell, Check, Code, Heading, Report, Sheet, Table, Text
 from robotsdiff.report.wording import agents_line, answer_lines, parsers_line
 from robotsdiff.stores.pause_list import pause_list_text
-from robotsdiff.stores.snapshots import NO_FILE
 
 _TITLES = {
     "opened": "Opened: was disallowed, now allowed",
     "closed": "Closed: now disallowed",
+    **{kind: f"Changed {value.noun}" for kind, value in PACE_KINDS.items()},
     "missing": "Missing snapshots",
     "stale": "Stale snapshots",
     "unreachable": "Unreachable hosts",
+    INCONCLUSIVE: "Inconclusive fetches, which are not held against the site",
     "disallowed": "Disallowed paths",
     "disagreement": "Paths on which the parsers disagree",
     UNCHECKED: "Unchecked, which is never a pass",
@@ -44,8 +46,13 @@ def pause_list(findings: Findings) -> str:
 
 
 def _counts(findings: Findings) -> dict[str, int]:
-    kinds = (*findings.counted, UNCHECKED)
+    rare = (INCONCLUSIVE, *PACE_KINDS) if findings.command == "snapshot" else ()
+    kinds = (*findings.counted, UNCHECKED, *rare)
     return {kind: len(findings.of_kind(kind)) for kind in kinds}
+
+
+def _with_statuses(findings: Findings, origins: Iterable[str], shown: int = 3) -> str:
+    return some_of((f"{o} (HTTP {findings.no_file[o].status})" for o in origins), shown)
 
 
 def _headline(findings: Findings) -> Text:
@@ -53,9 +60,16 @@ def _headline(findings: Findings) -> Text:
     extent = (
         f"{counted(sum(map(len, scopes.values())), 'scope')} on {counted(len(scopes), 'origin')}"
     )
-    counts = [f"{n:,} {kind}" for kind, n in _counts(findings).items() if n or kind != UNCHECKED]
-    empty = "" if findings.examined else " No origin has a copy, so no path was checked."
-    text = f"{findings.status.name}: {extent}: {', '.join(counts)}.{empty}"
+    counts = [
+        f"{n:,} {'changed ' * (kind in PACE_KINDS)}{kind}"
+        for kind, n in _counts(findings).items()
+        if n or kind in findings.counted
+    ]
+    text = f"{findings.status.name}: {extent}: {', '.join(counts)}."
+    if not findings.examined:
+        text += " No origin has a copy, so no path was checked."
+    if refused := findings.refusals():
+        text += f" No file was shown to us by {_with_statuses(findings, refused)}."
     return Text(text, "bad" if findings.status else "good", strong=True)
 
 
@@ -96,10 +110,10 @@ def _blocks(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[Bloc
 def _notes(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[str]:
     if refreshed:
         states = Counter(one.state for one in refreshed)
-        copies = [one.record.current for one in refreshed]
-        absent = sum(copy is not None and copy.sha256 == NO_FILE for copy in copies)
-        without = f"; no file published on {counted(absent, 'origin')}" if absent else ""
-        yield f"Copies: {', '.join(f'{n:,} {state}' for state, n in states.items())}{without}"
+        yield f"Copies: {', '.join(f'{n:,} {state}' for state, n in states.items())}"
+    refused = findings.refusals()
+    if absent := [origin for origin in findings.no_file if origin not in refused]:
+        yield f"No file published: {_with_statuses(findings, absent, _SHOWN_PER_KIND)}"
     if earlier := findings.of_kind(ALREADY_CLOSED):
         yield f"Disallowed as before: {counted(len(earlier), 'path')}, which `audit` lists"
     deeper = (f.path for f in findings.found if f.path and f.pauses)
@@ -110,7 +124,7 @@ def _notes(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[str]:
 
 
 def _finding_record(findings: Findings, finding: Finding) -> dict[str, Any]:
-    path = finding.path
+    path, value = finding.path, finding.value
     answers = list(path.answers.values()) if path else []
     # The line that disallows says more than the one that allows.
     told = sorted((a for a in answers if a.line), key=lambda a: a.outcome != Outcome.DISALLOW)
@@ -118,11 +132,11 @@ def _finding_record(findings: Findings, finding: Finding) -> dict[str, Any]:
         "kind": finding.kind,
         "fails": finding.kind in (*findings.fail_on, *findings.blind_on),
         "origin": finding.origin,
-        "agent": path and path.scope.agent,
+        "agent": value.agent if value else path and path.scope.agent,
         "scope": path and path.scope.url,
         "url": path and path.url,
-        "outcomes": path and path.outcomes,
-        "before": path and path.before,
+        "outcomes": value.now if value else path and path.outcomes,
+        "before": value.before if value else path and path.before,
         "line": told[0].line if told else None,
         "rule": told[0].rule if told else None,
         "message": "; ".join(_lines(finding)),
@@ -156,7 +170,7 @@ def _copy_record(one: Refreshed) -> dict[str, Any]:
     return {
         "origin": one.record.origin,
         "state": one.state,
-        "failure": one.record.failure or None,
+        "failure": one.inconclusive or one.record.failure or None,
         "copy": msgspec.to_builtins(one.record.current),
     }
 
@@ -168,6 +182,10 @@ def _data(findings: Findings, refreshed: Sequence[Refreshed]) -> dict[str, Any]:
         "findings": [_finding_record(findings, f) for f in findings.found if f.kind in _TITLES],
         **_pauses(findings),
         **({"copies": list(map(_copy_record, refreshed))} if refreshed else {}),
+        "no_file": [
+            {"origin": origin, "status": copy.status, "url": copy.url}
+            for origin, copy in findings.no_file.items()
+        ],
         "warnings": list(findings.warnings()),
         "agents": findings.registry.agents,
         "agents_by_parser": {one.spec: one.agents for one in findings.passed},
@@ -191,11 +209,14 @@ def origin_checks(findings: Findings) -> Iterator[Check]:
     by_origin: dict[str, list[Finding]] = {origin: [] for origin in findings.registry.scopes}
     for finding in findings.found:
         by_origin[finding.origin].append(finding)
+    refused = findings.refusals()
     for origin, listed in by_origin.items():
         failure = described([f for f in listed if f.kind in findings.fail_on])
         blind = [f for f in listed if f.kind in findings.blind_on or not findings.examined]
         error = None if failure else described(blind)
-        yield Check(findings.command, origin, failure or None, error or None)
+        said = [refused.get(origin), described([f for f in listed if f.value])]
+        output = "\n".join(filter(None, said))
+        yield Check(findings.command, origin, failure or None, error or None, output)
 
 
 def _lines(finding: Finding) -> list[str]:

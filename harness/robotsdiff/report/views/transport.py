@@ -27,6 +27,7 @@ def transport_data(transport: Transport) -> dict[str, Any]:
     return {
         "access": fetched.access,
         "gate": transport.gate,
+        "inconclusive": fetched.is_inconclusive,
         "hops": msgspec.to_builtins(fetched.hops),
         "url": fetched.origin + ROBOTS_PATH,
         "authority": fetched.origin,
@@ -40,6 +41,8 @@ def transport_data(transport: Transport) -> dict[str, Any]:
 
 
 def transport_checks(transport: Transport) -> list[Check]:
+    if transport.fetched.is_inconclusive:
+        return [Check("transport", name, error=why) for name, why in transport.checks.items()]
     return [Check("transport", name, problem) for name, problem in transport.checks.items()]
 
 
@@ -68,11 +71,12 @@ def _blocks(transport: Transport) -> Iterator[Block]:
 def evidence_blocks(transport: Transport) -> Iterator[Block]:
     """Each hop, and what crawlers make of the result."""
     fetched = transport.fetched
-    yield Heading(f"Access: {fetched.access}")
+    yield Heading(f"Access: {fetched.access}{', inconclusive' * fetched.is_inconclusive}")
     rows: list[list[Text | str | int]] = []
     for hop in fetched.hops:
         rows.append([str(hop.status or "no response"), Text(clip(hop.url, 200), literal=True)])
         headers = {"location": hop.location, "content-type": hop.content_type, **hop.cache}
+        headers["through the proxy"] = hop.proxy
         rows += [
             ["", Text(clip(f"{name}: {value}", 200), "dim", literal=True)]
             for name, value in headers.items()
@@ -81,6 +85,9 @@ def evidence_blocks(transport: Transport) -> Iterator[Block]:
     yield Table(["status", "request and response headers"], rows, has_header=False)
     if fetched.body is not None:
         yield Text(f"Body: {counted(len(fetched.body), 'byte')}, SHA-256 {transport.sha256}")
+    if fetched.is_inconclusive:
+        yield Text("This fetch does not show what a crawler gets from the site.", "warn")
+        return
     yield Heading("What crawlers make of it")
     yield Text(f"RFC 9309: {transport.rfc_says}")
     yield Text(f"Google's documentation: {transport.google_says}")
