@@ -25,10 +25,10 @@ def test_camps_lines_cause_witness_and_rfc_fit_one_screen(cli):
     assert "disallow rerp* line 32" in lines
     assert {"1 │ User-agent: *", "> 32 │ Disallow: /a", "> 33 │ Allow: /a/b"} <= set(lines)
     assert any(line.startswith("cause rule-order") for line in lines)
-    assert (
-        "example User-agent: * ⏎ Disallow: /a ⏎ Allow: /a/b → /a/b (google allow, rerp disallow)"
-        in lines
+    example = (
+        "example With `User-agent: * ⏎ Disallow: /a ⏎ Allow: /a/b`, rerp blocks `/a/b`; google"
     )
+    assert any(line.startswith(example) for line in lines)
     assert any(line.startswith("RFC 9309 §2.2.2") for line in lines)
     assert len(lines) <= 24
 

@@ -19,6 +19,12 @@ def causes_at(result: Result, position: int) -> list[str]:
     )
 
 
+def further_causes(result: Result, position: int) -> list[str]:
+    """Those that would make one of the query's disagreements by themselves, and lead none."""
+    also = (named[position] for named in result.also.values() if position in named)
+    return [cause for cause in dict.fromkeys(also) if cause not in causes_at(result, position)]
+
+
 def highlights(result: Result) -> list[int]:
     """Each cause's plainest query: the user's own first, then by how far the cause reaches."""
     queries = result.case.queries

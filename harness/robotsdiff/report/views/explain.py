@@ -7,20 +7,20 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from robotsdiff.attribution.agreement import Reason
+from robotsdiff.attribution.causes import CAUSES
 from robotsdiff.attribution.unread_records import UnreadRecord
 from robotsdiff.core.model import SILENT, VERDICTS, is_notable
 from robotsdiff.core.questions import ACCESS, NO_VALUE
 from robotsdiff.core.text import clip, counted, some_of, visible
 from robotsdiff.report.document import Block, Cell, Code, Heading, Report, Table, Text, literal
+from robotsdiff.report.stories import story
 from robotsdiff.report.views.base import View
 from robotsdiff.report.wording import (
     answer_cell,
-    case_line,
     parser_label,
     short_query,
-    witness_line,
 )
-from robotsdiff.results.highlights import causes_at
+from robotsdiff.results.highlights import causes_at, further_causes
 from robotsdiff.results.tables import fault_table
 from robotsdiff.robots.excerpts import Excerpter
 from robotsdiff.stores.run_file import RunFile
@@ -182,14 +182,15 @@ class ExplainView(View):
                 text = f"For {', '.join(reason.parsers)}: {text[0].lower()}{text[1:]}"
             rows.append(["why", Text(text, strong=True)])
         for name, witness in witnesses.items():
-            cause, line = self.summary.cause(name), witness_line(None)
-            if witness:
-                said = ", ".join(f"{s} {clip(w, 60)}" for s, w in witness.outcomes.items())
-                line = f"{case_line(witness.body, witness.query, witness.served)}  ({said})"
+            cause = self.summary.cause(name)
             rows.append(["cause", Text(f"{name}: {cause.sentence}", strong=True)])
-            rows.append(["example", literal(line)])
+            if witness:
+                old, new = (self.header.specs[column] for column in self.header.pairs[witness.pair])
+                rows.append(["example", story(witness, old, new, is_comparison=False)])
             if cause.section:
                 rows.append(["RFC 9309", f"§{cause.section}: {cause.rfc_says}"])
+        for name in further_causes(self._result, position):
+            rows.append(["also", f"{name}: {CAUSES[name].sentence} That alone would do it too."])
         if rows:
             yield Table(["", ""], rows, has_header=False)
 
