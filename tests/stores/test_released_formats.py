@@ -33,3 +33,17 @@ def test_the_cap_on_probes_is_read_from_a_first_release_note(cli):
     assert ',"max_probes":2' in path.read_text()
     path.write_text(path.read_text().replace(',"max_probes":2', ""))
     assert "Probes are capped at 2 " in cli("diff", "out", "out").out
+
+
+def test_what_the_first_release_recorded_of_a_capped_file_still_passes(cli, run):
+    """The user's URLs there are also among its probes."""
+    shutil.copytree(FIXTURES / "format-1-capped", cli.folder, dirs_exist_ok=True)
+    assert run("check", "--max-probes", "6", "--format", "json").json["edits"] == []
+    run("run", "--max-probes", "6", "-o", "new")
+    assert "from an earlier robotsdiff" in run("diff", "old", "new").out
+
+
+def test_cases_about_newer_values_do_not_fail_a_first_release_baseline(cli, run):
+    shutil.copytree(FIXTURES / "format-1-bundled", cli.folder, dirs_exist_ok=True)
+    gate = ("check", "bundled", "--family", "crawl-delay", "-p", "protego==0.6.2")
+    assert run(*gate, "--format", "json").json["edits"] == []

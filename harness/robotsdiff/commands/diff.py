@@ -27,7 +27,7 @@ from robotsdiff.running.runner import Runner
 from robotsdiff.running.tracing import of_run_files
 from robotsdiff.sources.accounting import Filters
 from robotsdiff.sources.defaults import probe_options
-from robotsdiff.stores.baseline import Baseline, add_results
+from robotsdiff.stores.baseline import FORMAT, Baseline, add_results
 from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
 from robotsdiff.stores.run_file import RunFile, open_run
 from robotsdiff.stores.run_format import RECORDED_AS, Header, Result
@@ -95,7 +95,8 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
 
     footer: dict[str, Any] = plan.footer() | {"without_file": new.footer.without_file}
     header = _header(plan, old, new, columns)
-    earlier = [Baseline(old.header.parsers[column]) for column in columns]
+    made_as = 1 if old.is_before_the_sweep and not new.is_before_the_sweep else FORMAT
+    earlier = [Baseline(old.header.parsers[column], format=made_as) for column in columns]
     add_results(earlier, selected(old, columns), numbers_probes=False)
     alignment = Alignment(earlier)
     results = selected(new, columns.values())
@@ -106,7 +107,7 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
             recorder.add(compared(alignment, attribution, batches), new.footer.cases)
             filters.close()
             return recorder.finish(
-                notes=recorder.cap_notes(new.footer.max_probes),
+                notes=[*recorder.cap_notes(new.footer.max_probes), *alignment.notes()],
                 warnings=(*old.footer.warnings, *new.footer.warnings),
                 skipped=tuple(dict.fromkeys((*old.footer.skipped, *new.footer.skipped))),
                 edits=alignment.edits(),

@@ -166,10 +166,11 @@ class Alignment:
 
     def notes(self) -> Iterator[str]:
         for number, count in (+self._too_new).items():
+            record, fix = ("baseline", "accept") if self._recall else ("old run", "run")
             yield (
-                f"The baseline of {self._baselines[number].parser.name} is from an earlier "
+                f"The {record} of {self._baselines[number].parser.name} is from an earlier "
                 f"robotsdiff, so {counted(count, 'newer query was', 'newer queries were')} not "
-                "compared. Run `robotsdiff accept` to gate on those too."
+                f"compared. Run `robotsdiff {fix}` to gate on those too."
             )
 
 
@@ -178,12 +179,15 @@ def _on_own_site(answers: dict[Question, str], case: Case) -> dict[Question, str
     if not case.site:
         return answers
     home, kept = home_of(case.site), ("", DEFAULT_ORIGIN, *origins_of(case.site))
-    unrecorded = {question(query) for query in case.queries if query.own} - answers.keys()
+    own = {question(query) for query in case.queries if query.own}
     found = {}
     for (agent, url), answer in answers.items():
         at_home = agent, moved(url, DEFAULT_ORIGIN, home)
-        if origin_key(url) in kept:
-            found[at_home if at_home in unrecorded else (agent, url)] = answer
+        # A path or probe that is also among the site's full URLs is now asked once.
+        if at_home in own:
+            found[at_home] = answers.get(at_home, answer)
+        elif origin_key(url) in kept:
+            found[agent, url] = answer
     return found
 
 
@@ -191,7 +195,9 @@ def _is_newer(case: Case, query: Query, recorded: BaselineCase | None) -> bool:
     """Whether it is we who added the query since format 1. A line that was lost is not."""
     if case.real:
         return recorded is not None and not query.own
-    is_new_kind = query.kind != ACCESS and VALUE_KINDS[query.kind].must_be_offered
+    # A case about a newer kind of value is newer as a whole.
+    kinds = {query.kind} if recorded else {other.kind for other in case.queries}
+    is_new_kind = any(VALUE_KINDS[kind].must_be_offered for kind in kinds - {ACCESS})
     return case.source.startswith("corpus/") and (is_new_kind or case.served is not None)
 
 

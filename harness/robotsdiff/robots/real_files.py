@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, structs
 
 from robotsdiff.core import limits
-from robotsdiff.core.model import Case, Query
+from robotsdiff.core.model import DEFAULT_ORIGIN, Case, Query
 from robotsdiff.core.text import is_utf8
 from robotsdiff.robots.lines import is_utf16
 from robotsdiff.robots.probes import ProbeOptions, agents_to_ask, probes_for
@@ -93,6 +93,12 @@ def cases_of(file: RealFile, pieces: Iterable[bytes], options: ProbeOptions) -> 
         if part:
             yield structs.replace(case, queries=tuple(own), part=part, oddities=(), capped=False)
         else:
+            if case.capped and options.cap and (paths := [p for p in lines if p[0] == "/"]):
+                # A probe that the user asks anyway takes no room under the cap.
+                asked = (Query(agent, DEFAULT_ORIGIN + path) for agent in agents for path in paths)
+                case = probed_case(
+                    file, structs.replace(options, queries=(*asked, *options.queries))
+                )
             rest = (q for q in case.queries if q.url not in urls or q.agent not in agents)
             yield structs.replace(case, queries=(*own, *rest))
     if part < 0:

@@ -76,6 +76,8 @@ class RunFile:
     path: Path
     header: Header
     footer: Footer
+    # Written by the first release, which asked fewer queries.
+    is_before_the_sweep: bool
     _stream: BinaryIO
 
     def __del__(self) -> None:
@@ -139,7 +141,8 @@ def open_run(path: Path) -> RunFile:
         try:
             stream = on_error.enter_context(path.open("rb"))
             header = _read_header(stream.readline(limits.MIB), path)
-            footer = msgspec.json.decode(_last_line(stream), type=Footer)
+            last_line = _last_line(stream)
+            footer = msgspec.json.decode(last_line, type=Footer)
         except OSError as error:
             if path.name == RUN_FILE and (earlier := path.with_name(EARLIER_RUN)).exists():
                 raise CannotEvaluateError(
@@ -154,7 +157,7 @@ def open_run(path: Path) -> RunFile:
         if not all(_fits(entry.codes, len(header.parsers)) for entry in footer.unlisted):
             raise InputError(f"{path}: the last line does not fit the header. Run again.")
         on_error.pop_all()
-    return RunFile(path, header, _with_cap(footer), stream)
+    return RunFile(path, header, _with_cap(footer), b'"unlisted":' not in last_line, stream)
 
 
 def _with_cap(footer: Footer) -> Footer:
