@@ -171,6 +171,7 @@ def test_a_failed_run_does_not_stand_for_the_earlier_one(gates, run):
     run("run", "E", "-p", "rfc9309@nowhere", "-o", "new", code=3)
     assert "did not finish" in run("diff", "old", "new", code=3).err
     run("report", "new", code=3)
+    run("diff", "old", "new/run.jsonl.earlier", "-o", "new", code=2)
     run("diff", "old", "new/run.jsonl.earlier")
 
 

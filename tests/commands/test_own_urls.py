@@ -124,6 +124,41 @@ def test_a_refreshed_file_does_not_blind_the_gate(crawl, run):
     assert [(edit["edit"], edit["is_compared"]) for edit in ran["edits"]] == [("edited", True)] * 2
 
 
+def test_a_bump_cannot_hide_behind_a_refreshed_file(crawl, run):
+    crawl.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:allowed"')
+    crawl.write("mine.py", "def allowed(body, agent, url): return 'a.example' not in url")
+    gate = ("-p", "mine", "robots", *OWN)
+    run("accept", *gate)
+    crawl.write("robots/a.example", f"# refreshed\n{OPENS}")
+    run("check", *gate, "--fail-on", "drift")
+    crawl.write("mine.py", "def allowed(body, agent, url): return True")
+    assert "changed along with some files" in run("check", *gate, "--fail-on", "drift", code=3).out
+
+
+def test_urls_that_a_parser_never_got_are_no_pass(cli, run):
+    cli.write("a.example", OPENS + "Disallow: /" + "*a" * 12 + "b\n")
+    paths = ["/x", *("/" + "a" * length for length in range(60, 65)), "/a=b"]
+    cli.write("urls.txt", "".join(f"https://a.example{path}\n" for path in paths))
+    quick = ("--max-probes", "0", "--timeout", "0.1", "--no-causes")
+    assert "1 query was never asked" in run("diff", OLD, OLD, "a.example", *OWN, *quick, code=3).out
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "https://c.example/a=b\n",
+        '{"id": 1, "url": "https://c.example/a=b"}\n',
+        '<?xml version="1.0"?>\n<urlset><url><loc>https://c.example/a=b</loc></url></urlset>',
+    ],
+)
+def test_every_list_is_asked_or_refused(crawl, run, more):
+    crawl.write("more", more)
+    command = ("run", "robots", "-p", "rfc9309", *OWN)
+    sites = run(*command, "--urls", "more", "--format", "json").json["sites"]
+    assert sum(site["urls"] for site in sites) == 6
+    assert "Put --urls before it" in run(*command, "more", code=2).err
+
+
 def test_a_baseline_from_before_sites_still_gates(cli, run):
     shutil.copytree(FIXTURES / "format-1-real-files", cli.folder, dirs_exist_ok=True)
     assert run("check", "--format", "json").json["edits"] == []

@@ -53,6 +53,8 @@ def test_each_form_gives_the_same_urls(cli, name, saved):
         (f"{B}\n{A} 2020-01-01\n", "line 2: .* holds more than a URL"),
         (f"{B}\t{A}\n", "line 1: .* holds more than a URL"),
         ("/a,2020-01-01,high\n/b,2020-01-02,low\n", "no line is a header"),
+        ("/a,2020-01-01\n/b,c,2020-01-02\n", "no line is a header"),
+        ("/a|2020-01-01\n/b|2020-01-02\n", "no line is a header"),
         ('{"url": "/a"}\n{"title": "b"}\n', "line 2: has no `url`"),
         ('{"url": "/a"}\n\n{"url": "/b\n', "line 3: not valid JSON"),
         ('[{"url": "/a"},\n', "line 2: not valid JSON .it ends early"),

@@ -10,7 +10,7 @@ import click
 from robotsdiff.commands.voiding import Void, voided
 from robotsdiff.core.config import reports_folder
 from robotsdiff.core.errors import InputError
-from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
+from robotsdiff.stores.output_folder import EARLIER_RUN, RUN_FILE, OutputFolder
 
 # The parameters that may name a run file to read.
 _RUN_ARGUMENTS = ("old", "new")
@@ -48,19 +48,20 @@ class _Claiming(click.Command):
         if (path := self._path(given)) is None:
             yield None
             return
-        if _reads_from(path, given):
+        if needed := _reads_from(path, given):
             raise InputError(
-                f"{path / RUN_FILE}: the comparison would overwrite it. "
-                "Choose another folder with -o."
+                f"{needed}: the comparison would overwrite it. Choose another folder with -o."
             )
         with voided(path, self._void) as folder:
             yield folder
 
 
-def _reads_from(folder: Path, given: Mapping[str, Any]) -> bool:
+def _reads_from(folder: Path, given: Mapping[str, Any]) -> Path | None:
+    """The folder's run file, or its earlier one, if that is what the command is to read."""
     named = [Path(given[name]).resolve() for name in _RUN_ARGUMENTS if given.get(name)]
-    target = (folder / RUN_FILE).resolve()
-    return target.exists() and any(target in (path, path / RUN_FILE) for path in named)
+    read = {*named, *(path / RUN_FILE for path in named)}
+    held = (folder / RUN_FILE, folder / EARLIER_RUN)
+    return next((path for path in held if path.exists() and path.resolve() in read), None)
 
 
 def writing_command(

@@ -155,7 +155,7 @@ def _inputs(
     families: tuple[str, ...],
     ids: tuple[str, ...],
     agents: tuple[str, ...],
-    urls: Path | None,
+    urls: tuple[Path, ...],
     max_probes: int,
     warc_all: bool,
 ) -> Inputs:
@@ -188,7 +188,9 @@ with_inputs = group(
     click.option(
         "--urls",
         type=FILE,
-        help="Your URLs, each put to its own site's file: lines, CSV, JSON or a sitemap, or -.",
+        multiple=True,
+        help="Your URLs, each put to its own site's file: lines, CSV, JSON or a sitemap, or -. "
+        "Repeat for several.",
     ),
     click.option(
         "--max-probes",

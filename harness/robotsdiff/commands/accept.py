@@ -36,24 +36,33 @@ def accept(plan: Plan) -> Status:
     """Everything is worked out before the first file is written."""
     plan, folder = plan.from_project_root(), plan.config.report_path("baseline")
     specs = gate_specs(plan.typed_specs, plan.config)
-    on_file = {path: read_baseline(path) for path in sorted(folder.glob("*.txt"))}
     baselines, expected = _todays_answers(plan, specs)
-    texts = {}
-    for path, baseline in zip(baseline_paths(folder, specs), baselines, strict=True):
-        if path in on_file:
-            _keep_the_rest(baseline, on_file[path], Scope(plan.inputs), path)
-        on_file[path], texts[path] = baseline, baseline_text(baseline)
-    by_name = {path.stem: on_file[path] for path in sorted(on_file)}
-    expected = _other_expectations(plan, on_file.values(), expected)
-    texts[plan.config.report_path("disagreements.md")] = disagreements_page(by_name, expected)
-    lines = [_difference(path, text) for path, text in texts.items()]
+    today = dict(zip(baseline_paths(folder, specs), baselines, strict=True))
+    # What is on file is read under the claim, so that two at once keep each other's lines.
     with claimed(folder.parent) as reports:
+        texts = _texts(plan, folder, today, expected)
+        lines = [_difference(path, text) for path, text in texts.items()]
         for path, text in texts.items():
             reports.write(str(path.relative_to(reports.path)), text)
         reports.publish()
     for line in lines:
         say(line)
     return Status.PASS
+
+
+def _texts(
+    plan: Plan, folder: Path, today: dict[Path, Baseline], expected: Expected
+) -> dict[Path, str]:
+    on_file = {path: read_baseline(path) for path in sorted(folder.glob("*.txt"))}
+    texts = {}
+    for path, baseline in today.items():
+        if path in on_file:
+            _keep_the_rest(baseline, on_file[path], Scope(plan.inputs), path)
+        on_file[path], texts[path] = baseline, baseline_text(baseline)
+    by_name = {path.stem: on_file[path] for path in sorted(on_file)}
+    expected = _other_expectations(plan, on_file.values(), expected)
+    texts[plan.config.report_path("disagreements.md")] = disagreements_page(by_name, expected)
+    return texts
 
 
 def _todays_answers(plan: Plan, specs: Sequence[Spec]) -> tuple[list[Baseline], Expected]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.core.errors import InputError
-from robotsdiff.core.model import ParserInfo
+from robotsdiff.core.model import NOT_ASKED, ParserInfo
 from robotsdiff.core.progress import progress_bar
 from robotsdiff.core.text import counted, visible
 from robotsdiff.robots.probes import ProbeOptions
@@ -25,7 +25,7 @@ class Recorder(ExitStack):
         super().__init__()
         self._path, self._runner, self._attribution = folder.draft(RUN_FILE), runner, attribution
         self._writer = self.enter_context(write_run(self._path, header, folder.path / RUN_FILE))
-        self._header, self._capped_files = header, 0
+        self._header, self._capped_files, self._unasked = header, 0, 0
 
     def add(self, results: Iterable[Result], total: int | None, label: str = "Evaluating") -> None:
         """The results have their causes already."""
@@ -38,6 +38,7 @@ class Recorder(ExitStack):
                     self._writer.add(result)
                 self._attribution.consider(result)
                 self._capped_files += result.case.capped * len(result.case.sources)
+                self._unasked += _unasked(result)
                 advance(1)
 
     def finish(
@@ -55,6 +56,7 @@ class Recorder(ExitStack):
             notes=(*self.cap_notes(cap), *self._attribution.notes(), *notes),
             warnings=(*self._runner.warnings(), *warnings),
             max_probes=cap,
+            unasked=self._unasked,
             **footer,
         )
         self.close()
@@ -67,6 +69,12 @@ class Recorder(ExitStack):
                 f"Probes are capped at {cap:,} and named agents at {agents:,} per file, which left "
                 f"some out of {files}. --max-probes raises both."
             )
+
+
+def _unasked(result: Result) -> int:
+    details = (item for answers in result.answers for item in answers.details.items())
+    positions = {position for position, detail in details if detail.startswith(NOT_ASKED)}
+    return sum(result.case.queries[position].own for position in positions)
 
 
 def record_answers(

@@ -52,6 +52,8 @@ VERDICTS = frozenset({"allow", "disallow"})
 FAULTS = frozenset({"error", "crash", "timeout"})
 NON_ANSWERS = FAULTS | {"unsupported"}
 NOT_RECORDED = "not recorded"
+# How the detail starts of an `error` for a query that a parser was given up on before.
+NOT_ASKED = "not asked"
 # Answers that say nothing about the query, so that they neither agree nor disagree.
 SILENT = frozenset({"unsupported", NOT_RECORDED})
 

@@ -8,6 +8,7 @@ import pandas as pd
 from robotsdiff.core.model import FAULTS, NOT_RECORDED, is_mute
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted, some_of
+from robotsdiff.results.counts import REAL_FILES
 from robotsdiff.results.sites import without_file_line
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.whole_changes import WholeChange, whole_changes
@@ -71,11 +72,30 @@ def _unread(summary: Summary) -> Iterator[str]:
         if trace.problem and UNREACHED in summary.footer.fail_on:
             spec = summary.header.spec_of(trace.pair)
             yield f"--fail-on unreached needs a trace of {spec}, but {trace.problem}"
+    if footer.unasked:
+        yield (
+            f"{counted(footer.unasked, 'query was', 'queries were')} never asked, as a parser kept "
+            "hanging or crashing on that file. Take the URLs that do that out of your list"
+        )
+    if "edited" not in footer.fail_on and any(edit.edit == "edited" for edit in footer.edits):
+        yield from _blinded(summary)
     if footer.without_file and not footer.allows_without_file:
         fix = "Add those files, or give --allow-without-file"
         yield f"{without_file_line(footer.without_file)}. {fix}"
     if unread := [entry.source for entry in summary.footer.skipped if not entry.intended]:
         yield f"some input could not be read: {some_of(dict.fromkeys(unread))}"
+
+
+def _blinded(summary: Summary) -> Iterator[str]:
+    """A narrow gate may let a refreshed file pass, but not a bump that hides behind it."""
+    parsers, is_real = summary.header.parsers, summary.patterns["family"] == REAL_FILES
+    for old, new in summary.header.pairs:
+        is_bumped = parsers[old].version != parsers[new].version
+        if is_bumped and summary.count(is_real & (summary.answers[old] == NOT_RECORDED)):
+            yield (
+                f"{parsers[new].name} changed along with some files, and {parsers[old].version} "
+                "could not be asked about those. Change the parser and the files one at a time"
+            )
 
 
 def lasting_faults(summary: Summary) -> int:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from robotsdiff.core import limits
@@ -48,7 +49,7 @@ def inputs_for(
     sources: Sequence[str] = (),
     selection: Selection = Selection(),  # noqa: B008
     agents: Sequence[str] = (),
-    urls: Path | None = None,
+    urls: Sequence[Path] = (),
     cap: int = limits.PROBES_PER_FILE,
     sweeps: bool = False,
     warc_all: bool = False,
@@ -57,16 +58,18 @@ def inputs_for(
     # Configured URLs are for the configured files, which one command may leave aside.
     has_files = any(os.path.exists(config.path(name)) for name in config.settings.sources)
     is_narrowed = has_files and (bool(sources) or selection != Selection())
-    listed = urls or (config.path(config.settings.urls) if config.settings.urls else None)
-    if str(listed) == STDIN and STDIN in sources:
+    configured = [config.path(config.settings.urls)] if config.settings.urls else []
+    lists = list(dict.fromkeys(urls)) or configured
+    listed = chain.from_iterable(map(listed_urls, lists))
+    if STDIN in map(str, lists) and STDIN in sources:
         raise InputError("stdin cannot give both a SOURCE and the URLs. Put one in a file.")
     return Inputs(
         tuple(sources) or default_sources(config, sweeps),
         selection,
         probe_options(config, agents, cap),
         are_typed=bool(sources),
-        urls=UrlList(name_of(listed), listed_urls(listed)) if listed else None,
-        urls_are_typed=urls is not None,
-        needs_urls=urls is not None or not is_narrowed,
+        urls=UrlList(", ".join(map(name_of, lists)), listed) if lists else None,
+        urls_are_typed=bool(urls),
+        needs_urls=bool(urls) or not is_narrowed,
         warc_all=warc_all or config.settings.warc_all,
     )

@@ -17,6 +17,8 @@ from robotsdiff.core.errors import InputError, LimitError
 from robotsdiff.core.files import text_stream
 from robotsdiff.core.progress import progress_bar
 from robotsdiff.core.text import clip, visible
+from robotsdiff.robots.real_files import RealFile
+from robotsdiff.robots.sites import site_of
 from robotsdiff.sources import compression
 from robotsdiff.sources.queries import asked_url
 from robotsdiff.sources.sitemaps import sitemap_urls
@@ -37,6 +39,7 @@ _TITLE = re.compile(r"[^./]*\b(urls|links|paths|pages|addresses)\b[^./]*", re.IG
 _NOTE = re.compile(r"(?:^|\s)#.*")
 _NOT_UNICODE = re.compile(r"[\ud800-\udfff]")
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
+_LIST_START = re.compile(rb'\s*(https?://|\[?\s*\{[^}]*"url"|(<\?xml[^>]*>\s*)?<urlset)')
 _LINES_LOOKED_AT = 50
 _LONGEST_LINE = 16 * limits.MIB
 
@@ -61,6 +64,15 @@ def listed_urls(path: Path) -> Iterator[str]:
         raise InputError(f"{name}: damaged ({error}). Make it again.") from None
     if not count:
         raise InputError(f"{name}: holds no URL. Give one full URL or path to a line.")
+
+
+def refuse_as_source(file: RealFile, source: str) -> None:
+    """A list that is named without its --urls, as in `--urls *.xml`, would pass as robots.txt."""
+    is_served = site_of(file.source) or "robots" in Path(source).name.lower()
+    if file.source == name_of(source) and not is_served and _LIST_START.match(file.body[:4096]):
+        raise InputError(
+            f"{file.source}: this is a list of URLs, not a robots.txt. Put --urls before it."
+        )
 
 
 def _opened(path: Path, stack: ExitStack) -> IO[bytes]:
@@ -108,9 +120,9 @@ def _from_text(lines: Iterator[str], name: str) -> Iterator[_Placed]:
     has_header = any(len(row) > 1 and any(column_of(cell, [_URLS]) for cell in row) for row in rows)
     is_csv = compression.ENDINGS.sub("", name).lower().endswith(".csv")
     # A URL may hold a comma, so only the columns' titles can say where one ends.
-    marks = [{line.count(mark) for line in filled} for mark in ",;"]
+    marks = [{line.count(mark) for line in filled} for mark in ",;|"]
     has_columns = any(
-        counts - {0} and (is_csv or (len(filled) > 1 and len(counts) == 1)) for counts in marks
+        counts - {0} and (is_csv or (len(filled) > 1 and 0 not in counts)) for counts in marks
     )
     if not (
         has_header

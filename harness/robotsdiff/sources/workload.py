@@ -19,6 +19,7 @@ from robotsdiff.robots.sites import site_of
 from robotsdiff.sources.accounting import Account
 from robotsdiff.sources.routing import UrlList
 from robotsdiff.sources.selection import Selection as Selection
+from robotsdiff.sources.url_lists import refuse_as_source
 from robotsdiff.sources.walk import READ_BEFORE, Item, Visited, is_path, walk
 
 
@@ -50,6 +51,8 @@ class Inputs(Struct, frozen=True):
         for source in dict.fromkeys(self.sources):
             root = self.relative_to if is_path(source) else None
             for item in walk(source, visited, self.warc_all):
+                if isinstance(item, RealFile) and self.are_typed and len(self.sources) > 1:
+                    refuse_as_source(item, source)
                 if root and _names_a_path(item):
                     item = structs.replace(item, source=os.path.relpath(item.source, root))
                 if self.urls and isinstance(item, RealFile):

@@ -236,6 +236,8 @@ class Footer(Struct, frozen=True, tag="footer", tag_field="record"):
     # If the user listed URLs: how many each origin has that has no file, and whether that passes.
     without_file: dict[str, int] | None = None
     allows_without_file: bool = False
+    # Queries for the user's own URLs that some parser never got, after too many restarts.
+    unasked: int = 0
     unlisted: tuple[Unlisted, ...] = ()
     drifted_blocks: tuple[BlockDrift, ...] = ()
     traces: tuple[Trace, ...] = ()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
-from robotsdiff.core.model import CODE_OF, FAULTS, Answers, Outcome, ParserInfo, Query
+from robotsdiff.core.model import CODE_OF, FAULTS, NOT_ASKED, Answers, Outcome, ParserInfo, Query
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
 from robotsdiff.parsers.worker.launcher import Launcher
@@ -161,7 +161,8 @@ class Worker:
         while not sheet.is_full:
             timeouts = faults.count(Outcome.TIMEOUT)
             if len(faults) >= limits.RESTARTS_PER_CASE or timeouts >= limits.TIMEOUTS_PER_CASE:
-                self._fill(sheet, Outcome.ERROR, f"not asked: {len(faults)} restarts on this case")
+                detail = f"{NOT_ASKED}: {len(faults)} restarts on this case"
+                self._fill(sheet, Outcome.ERROR, detail)
                 break
             try:
                 if parse_seconds is None:
