@@ -9,7 +9,7 @@ from robotsdiff.policy.http.fetch import Fetcher
 from robotsdiff.policy.settings import FetchOptions
 from support import wait_for
 from support.encodings import BODY, CUT, GZIP, READABLE, UNDECODABLE, bombs
-from support.policy import OPEN, raw, reply, trickle
+from support.policy import OPEN, Site, raw, reply, self_signed, trickle
 
 OK = b"HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\n"
 HINTS = b"HTTP/1.1 103 Early Hints\r\nLink: </a.css>\r\nContent-Type: text/css\r\n\r\n"
@@ -44,6 +44,10 @@ def test_what_we_cannot_decode_says_nothing_of_the_site(run, site, encoding, sen
     assert (data["gate"], data["access"], data["inconclusive"]) == ("HOLD", "other", True)
     assert "stops crawling" not in data["google"]
     assert "robotsdiff cannot decode" in data["problems"][0]
+
+
+def test_headers_that_libcurl_refuses_say_nothing_of_the_site(fetch):
+    assert fetch(raw(OK + b"no colon\r\n\r\n" + BODY)).is_inconclusive
 
 
 def test_no_body_passes_the_limit(fetch):
@@ -96,6 +100,16 @@ def test_the_final_response_is_read(fetch, sent):
 def test_a_response_that_breaks_off_is_unreachable(fetch, site, sent):
     fetched = fetch(raw(sent))
     assert (fetched.access, fetched.body, len(site.requests)) == ("unreachable", None, 1)
+
+
+def test_tls_may_end_without_its_closing_alert_unless_the_body_is_cut(tmp_path):
+    tls, certificate = self_signed(tmp_path, "IP:127.0.0.1")
+    fetcher = Fetcher(FetchOptions(ca_file=certificate))
+    with Site(tls) as site:
+        site.serve(reply(200, BODY, content_length=None))
+        assert fetcher.fetch(site.origin).body == BODY
+        site.serve(reply(200, BODY, content_length=99))
+        assert "ended before" in fetcher.fetch(site.origin).failure
 
 
 def test_interim_responses_do_not_put_the_deadline_off(fetch):

@@ -19,6 +19,8 @@ CUT_SHORT = "the connection ended before the body did"
 REFUSED = "connection refused"
 NO_ANSWER = "the connection closed with no answer"
 TWO_LOCATIONS = "there are two different Location headers"
+# Other clients are more lenient.
+_ODD_HEADERS = "robotsdiff cannot read the headers"
 _NOT_HTTP = "the response is not HTTP"
 # What a site or the way to it can cause, where `{}` is libcurl's own account. The rest is ours.
 _NETWORK_FAILURES = {
@@ -83,6 +85,11 @@ class Response:
         """Whether the headers are all there is to read."""
         return self.is_head_whole and not 200 <= (self.status or 0) < 300
 
+    @property
+    def ends_by_closing(self) -> bool:
+        framing = self.values("content-length") + self.values("transfer-encoding")
+        return self.is_head_whole and not framing
+
     def begin(self, *_: object) -> int:
         """The request is about to go. Any headers before now were a proxy's, about its tunnel."""
         self._is_asked = True
@@ -93,7 +100,7 @@ class Response:
         line = raw.strip().decode("latin-1")
         if self.is_head_whole or not self._is_asked:
             return None
-        if line.upper().startswith("HTTP/"):
+        if self.status is None and line.upper().startswith("HTTP/"):
             status = line.split()[1:2]
             is_final = status and status[0][:3].isdecimal() and not status[0].startswith("1")
             self.status, self._headers = int(status[0][:3]) if is_final else None, {}
@@ -135,10 +142,14 @@ def exchange(request: Request) -> Response:
             if not response.is_head_whole:
                 response.failure = CUT_SHORT if response.status else NO_ANSWER
         except pycurl.error as error:
-            if not (response.has_no_file or response.is_too_large):
-                code, account = cast(tuple[int, str], error.args)
+            code, account = cast(tuple[int, str], error.args)
+            # Many servers close without ending TLS first. Python and browsers let that pass.
+            has_ended = "close_notify" in account and response.ends_by_closing
+            if not (has_ended or response.has_no_file or response.is_too_large):
                 response.failure = _failure(curl, code, clip(account, 200), response)
-                response.is_our_failure = code not in _NETWORK_FAILURES
+                response.is_our_failure = code not in _NETWORK_FAILURES or (
+                    response.failure.startswith(_ODD_HEADERS)
+                )
         if response.status and not request.proxy:
             response.address = curl.getinfo(pycurl.PRIMARY_IP)
     return response
@@ -182,8 +193,9 @@ def _failure(curl: pycurl.Curl, code: int, account: str, response: Response) -> 
         return f"the request for a tunnel got HTTP {tunnel}"
     if code == pycurl.E_COULDNT_CONNECT and (number := curl.getinfo(pycurl.OS_ERRNO)):
         return os.strerror(number).lower()
-    if code == pycurl.E_FTP_WEIRD_SERVER_REPLY and "Location" in account:
-        return TWO_LOCATIONS
-    if code == pycurl.E_RECV_ERROR and curl.getinfo(pycurl.OS_ERRNO):
+    if code == pycurl.E_FTP_WEIRD_SERVER_REPLY and response.status:
+        return TWO_LOCATIONS if "Location" in account else f"{_ODD_HEADERS}: {account}"
+    is_closed = curl.getinfo(pycurl.OS_ERRNO) or "close_notify" in account
+    if code == pycurl.E_RECV_ERROR and is_closed:
         return CUT_SHORT if response.status else NO_ANSWER
     return _NETWORK_FAILURES.get(code, "{}").format(account)

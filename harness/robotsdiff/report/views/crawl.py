@@ -69,7 +69,7 @@ def _headline(findings: Findings) -> Text:
     if not findings.examined:
         text += " No origin has a copy, so no path was checked."
     if refused := findings.refusals():
-        text += f" No file was shown to us by {_with_statuses(findings, refused)}."
+        text += f" Taken as having no file: {_with_statuses(findings, refused)}."
     return Text(text, "bad" if findings.status else "good", strong=True)
 
 
@@ -103,7 +103,11 @@ def _blocks(findings: Findings, refreshed: Sequence[Refreshed]) -> Iterator[Bloc
         if len(scopes) > len(rows):
             yield Text(f"… {len(scopes) - len(rows):,} more; --format json lists them all.")
     yield Heading("Notes")
-    yield from (Text(warning, "warn") for warning in findings.warnings())
+    refusals = list(findings.refusals().values())
+    left_out = set(refusals[_SHOWN_PER_KIND:])
+    yield from (Text(text, "warn") for text in findings.warnings() if text not in left_out)
+    if left_out:
+        yield Text(f"… {len(left_out):,} more origins answered so; --format json lists them all.")
     yield from (Text(note, "dim") for note in _notes(findings, refreshed))
 
 
