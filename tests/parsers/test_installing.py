@@ -25,8 +25,15 @@ def test_a_listing_installs_nothing(cli, cache):
     assert listed.keys() == CATALOGUE.keys()
     assert listed["protego"]["status"] == "not installed"
     assert listed["protego"]["version"] == CATALOGUE["protego"].pinned_version()
+    assert listed["protego"]["reason"] == "it has not been installed yet"
     assert listed["urllib"]["status"] == "ready"
     assert not [entry for entry in cache.iterdir() if entry.is_dir()]
+
+
+def test_a_listing_shows_no_other_thing_as_the_version(cli, cache):
+    specs = ("protego==0.3.0@3.99", "urllib@3.99", "protego@git+http://127.0.0.1:9/p.git@main")
+    listed = cli("parsers", *specs, "--format", "json").json["parsers"]
+    assert [row["version"] for row in listed] == ["0.3.0", "3.99", None]
 
 
 def test_concurrent_installs_build_once_and_then_work_offline(cli, cache):

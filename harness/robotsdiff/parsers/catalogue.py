@@ -27,7 +27,6 @@ class KnownParser(Struct, frozen=True):
     # The interpreters that the package installs on.
     python: str = ""
     build_flags: str = ""
-    install_hint: str = "Check the version, and that the package index can be reached."
 
     @property
     def distribution(self) -> str:
@@ -80,10 +79,8 @@ CATALOGUE = {
             "reppy",
             "reppy",
             python=">=3.11,<3.14",
-            # Its C++ leans on an include that newer compilers no longer bring in.
-            build_flags="-include limits",
-            install_hint="reppy compiles: install a C++ compiler and Python's headers "
-            "(on Debian, g++ and python3-dev), and check that the package index can be reached.",
+            # Its C++ leans on includes that GCC 11 and 13 stopped bringing in.
+            build_flags="-include limits -include cstdint",
         ),
         KnownParser("urllib"),
         KnownParser("rfc9309"),

@@ -1,7 +1,6 @@
 """Cache entries that are whole or absent, however many commands build them at once."""
 
 import hashlib
-import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -12,16 +11,14 @@ from pathlib import Path
 from robotsdiff.core.errors import NotInstalledError, UnavailableError
 from robotsdiff.core.locations import cache_dir
 from robotsdiff.core.progress import tell
-from robotsdiff.core.text import clip
-from robotsdiff.parsers.addresses import without_credentials
 
 HOW_TO_INSTALL = "Parsers install on first use, or now with `robotsdiff parsers --install [SPEC]`."
 # Off in the threads of a command that only looks at what is there.
 may_install = ContextVar("may_install", default=True)
 
 
-def announce_install(version: str, message: str) -> None:
-    """Say what is being installed, or refuse if this command only lists."""
+def announce_install(message: str, version: str = "") -> None:
+    """Say what is being installed, or refuse if this command only lists, giving the version."""
     if not may_install.get():
         raise NotInstalledError(version, HOW_TO_INSTALL)
     tell(message)
@@ -69,10 +66,3 @@ def built_once(
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
     return entry
-
-
-def failure_line(output: str) -> str:
-    """The part of an installer's output that says what went wrong, on one line."""
-    lines = [line.strip(" ×╰├│─▶") for line in without_credentials(output).splitlines()]
-    telling = [line for line in lines if re.search(r"error|cause|fail|because", line, re.I)]
-    return clip(" ".join(dict.fromkeys(telling[:2] + telling[-1:] or lines)), 400)

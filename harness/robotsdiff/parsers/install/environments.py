@@ -10,10 +10,10 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import KnownParser
-from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path, failure_line
+from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path
 from robotsdiff.parsers.install.dating import dated_limits
+from robotsdiff.parsers.install.failures import install_error
 from robotsdiff.parsers.install.uv import Pip, UvError, uv
 from robotsdiff.parsers.install.vouching import is_same_version
 from robotsdiff.parsers.locks.entries import exact_version
@@ -83,7 +83,7 @@ def building(
 ) -> Iterator[Pip]:
     """Make an empty environment in `folder`, for the caller to fill."""
     compiles = " (it compiles)" if entry.build_flags else ""
-    announce_install(label, f"Installing {entry.name} {label}{compiles}")
+    announce_install(f"Installing {entry.name} {label}{compiles}", label)
     flags = {
         name: f"{os.environ.get(name, '')} {entry.build_flags}"
         for name in ("CFLAGS", "CXXFLAGS")
@@ -99,10 +99,7 @@ def building(
                 pip.options.append("--no-build-isolation")
             yield pip
     except UvError as error:
-        raise UnavailableError(
-            f"{entry.package} {label} did not install: {failure_line(str(error))}",
-            fix or entry.install_hint,
-        ) from None
+        raise install_error(f"{entry.package} {label} did not install", str(error), fix) from None
 
 
 def site_packages(folder: Path) -> list[Path]:

@@ -17,14 +17,14 @@ def install(spec: Spec, where: FromIndex) -> Launcher:
     entry = CATALOGUE[spec.name]
     if entry.package is None:
         expected = Expected("Use Python 3.8 or later.", python=where.python)
-        return on_our_python(entry, find_python(where.python), expected)
+        return on_our_python(entry, find_python(where.python, where.python), expected)
     version = releases(entry)[-1] if spec.version == "latest" else spec.version
     version = version or entry.pinned_version()
     if entry.on_npm:
         folder = node_environment(entry, version)
         return on_node(entry, folder, Expected(_FIX.format(folder), version))
     chosen = dict(where.dependencies)
-    base = find_python(where.python or entry.python)
+    base = find_python(where.python or entry.python, version)
     python = release_environment(entry, version, base, chosen)
     folder, exact = python.parents[1], exact_versions(entry, version, chosen)
     expected = Expected(_FIX.format(folder), version, where.python, exact)

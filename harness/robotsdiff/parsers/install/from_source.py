@@ -122,7 +122,7 @@ def _node_folder(entry: KnownParser, label: str, content: str, export: Export) -
     package = f"node_modules/{entry.package}"
 
     def build(folder: Path) -> None:
-        announce_install(label, f"Installing {entry.name} from its source")
+        announce_install(f"Installing {entry.name} from its source")
         (folder / "node_modules").mkdir()
         export(folder / package)
         if not trees.is_project(entry, folder / package):

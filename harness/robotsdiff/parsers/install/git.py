@@ -7,7 +7,8 @@ from pathlib import Path
 
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.addresses import without_credentials
-from robotsdiff.parsers.install.cache import announce_install, entry_path, failure_line, locked
+from robotsdiff.parsers.install.cache import announce_install, entry_path, locked
+from robotsdiff.parsers.install.failures import failure_line
 from robotsdiff.parsers.where import FromGit
 from robotsdiff.parsers.worker.processes import run_tool
 
@@ -81,7 +82,7 @@ def _fetched(mirror: Path, where: FromGit) -> str:
     # Only a commit's own name cannot move.
     if is_hash and (mirror / "HEAD").exists() and _commit_of(mirror, name).startswith(name):
         return _commit_of(mirror, where.ref)
-    announce_install(where.ref, f"Fetching {without_credentials(where.url)}")
+    announce_install(f"Fetching {without_credentials(where.url)}")
     mirror.mkdir(exist_ok=True)
     _git(mirror, "init", "--quiet", "--bare")
     # The URL is never stored, as it may hold credentials.

@@ -25,7 +25,7 @@ def pulled_image(client: "DockerClient", name: str) -> str:
     """The image's id, after pulling it if need be."""
     if found := local_image(client, name):
         return found
-    announce_install(name, f"Pulling {name}")
+    announce_install(f"Pulling {name}")
     try:
         return str(client.images.pull(name).id)
     except Exception as error:

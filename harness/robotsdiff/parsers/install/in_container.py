@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 import tomllib
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +16,7 @@ from robotsdiff.core.errors import NotInstalledError, UnavailableError
 from robotsdiff.core.locations import bundled
 from robotsdiff.parsers.install import from_index
 from robotsdiff.parsers.install.cache import announce_install, entry_path, locked
+from robotsdiff.parsers.install.failures import install_error
 from robotsdiff.parsers.install.images import local_image
 from robotsdiff.parsers.install.index import unpack_source
 from robotsdiff.parsers.install.vouching import Expected
@@ -33,17 +36,28 @@ _FIX = (
 
 
 def install(spec: Spec, where: InContainer) -> Launcher:
+    fallback = partial(_wheel, spec) if where.falls_back_to_wheel else None
     try:
         client = connect()
         image = google_image(client)
     except UnavailableError as error:
-        if not where.falls_back_to_wheel or isinstance(error, NotInstalledError):
+        if fallback is None or isinstance(error, NotInstalledError):
             raise
-        wheel = from_index.install(spec, FromIndex())
-        return replace(wheel, note=f"uses the wheel, because {error.reason}")
+        return fallback(error.reason)
     start = partial(ContainerChannel, client, image)
-    fix = f"Remove the image {image_tag()}, so that it is built again."
-    return Launcher(start, fix, image, vouch=Expected(fix, _source()["version"]))
+    fix = f"Use google@wheel, or remove the image {image_tag()} so that it is built again."
+    return Launcher(start, fix, image, vouch=Expected(fix, _source()["version"]), fallback=fallback)
+
+
+def _wheel(spec: Spec, reason: str) -> Launcher:
+    """`reason` is why the container cannot be used."""
+    try:
+        wheel = from_index.install(spec, FromIndex())
+    except NotInstalledError:
+        raise
+    except UnavailableError as error:
+        raise UnavailableError(f"{reason}; and for the wheel, {error.reason}", error.fix) from None
+    return replace(wheel, note=f"uses the wheel, because {reason}")
 
 
 def _source() -> dict[str, Any]:
@@ -72,7 +86,7 @@ def google_image(client: "DockerClient") -> str:
 def _build(client: "DockerClient", tag: str, scratch: Path) -> str:
     folder = bundled("containers") / "google"
     source = _source()
-    announce_install(source["version"], "Building the image of Google's matcher (once)")
+    announce_install("Building the image of Google's matcher (once)", source["version"])
     context = scratch / "context"
     (context / "upstream").mkdir(parents=True)
     for name in _OUR_FILES:
@@ -87,8 +101,17 @@ def _build(client: "DockerClient", tag: str, scratch: Path) -> str:
             network_mode=os.environ.get("ROBOTSDIFF_BUILD_NETWORK") or None,
         )
     except Exception as error:
+        if said := _last_step(getattr(error, "build_log", ())):
+            raise install_error("the image did not build", said, _FIX) from None
         raise engine_error("the image did not build", error, _FIX) from None
     return str(image.id)
+
+
+def _last_step(log: Iterable[dict[str, Any]]) -> str:
+    """What the step that failed printed. The engine's own error only names the step."""
+    text = re.sub(r"\x1b\[\d*m", "", "".join(part.get("stream", "") for part in log))
+    last = re.split(r"(?m)^Step \d+/\d+ :.*", text)[-1]
+    return re.sub(r"(?m)^( --->|Removing intermediate).*", "", last).strip()
 
 
 def _fetch_source(source: dict[str, Any], archive: Path, upstream: Path) -> None:

@@ -1,14 +1,12 @@
 """Release lists and source archives, from the package index."""
 
 import json
-import ssl
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.tags import parse_tag
 from packaging.version import InvalidVersion, Version
@@ -16,15 +14,15 @@ from packaging.version import InvalidVersion, Version
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.addresses import without_credentials
 from robotsdiff.parsers.catalogue import KnownParser
+from robotsdiff.parsers.install.index_client import index_client, listed_files
 from robotsdiff.parsers.install.npm import npm
 from robotsdiff.parsers.install.user_settings import UserSettings
+from robotsdiff.parsers.install.vouching import is_same_version
 
 if TYPE_CHECKING:
-    from unearth import PackageFinder
-    from unearth.fetchers import Fetcher
+    from unearth import Package, PackageFinder
 
 _FIX = "Check that the package index can be reached."
-_SECONDS_TO_ANSWER = 60
 
 
 class Upload(NamedTuple):
@@ -38,48 +36,14 @@ class Upload(NamedTuple):
     fits: bool
 
 
-@contextmanager
-def _finder(**options: Any) -> Iterator["PackageFinder"]:
-    """Asks the indexes that uv asks, with the same certificates, proxy and credentials."""
-    from unearth import PackageFinder
-    from unearth.auth import MultiDomainBasicAuth
-    from unearth.fetchers import PyPIClient
-
-    settings = UserSettings()
-    if settings.is_offline and not settings.find_links():
-        raise UnavailableError("uv is set to be offline", "Unset UV_OFFLINE, or name a version.")
-    public = PackageFinder().sources[0]["url"]
-    indexes = [] if settings.is_offline else [url or public for url in settings.indexes()]
-    # A plain-HTTP index is one that the user chose, and uv asks it too.
-    plain = [urlsplit(url).netloc.rpartition("@")[2] for url in indexes if url.startswith("http:")]
-    # The client reads the environment itself. These come from the user's files.
-    certificates = ssl.create_default_context(cafile=settings.variables.get("SSL_CERT_FILE"))
-    if own := settings.variable("SSL_CLIENT_CERT"):
-        certificates.load_cert_chain(own)
-    with PyPIClient(
-        trusted_hosts=[*settings.insecure_hosts(), *plain],
-        verify=certificates if own or settings.variables.get("SSL_CERT_FILE") else True,
-        proxy=settings.variables.get("HTTPS_PROXY") or settings.for_uv.get("https-proxy"),
-        timeout=_SECONDS_TO_ANSWER,
-    ) as session:
-        session.auth = MultiDomainBasicAuth(prompting=False, index_urls=indexes)
-        links = settings.find_links()
-        yield PackageFinder(
-            cast("Fetcher", session), index_urls=indexes, find_links=links, **options
-        )
-
-
 def uploads(package: str, python: tuple[int, ...]) -> list[Upload]:
     """The files of a Python package's final releases that are not withdrawn."""
-    from unearth import Link, TargetPython
-    from unearth.collector import collect_links_from_location
+    from unearth import TargetPython
 
     if UserSettings().is_offline:
         return []
-    with _listing(package), _finder(target_python=TargetPython(python)) as finder:
-        indexes = [source["url"] for source in finder.sources if source["type"] == "index"]
-        pages = [Link(f"{url.rstrip('/')}/{package}/") for url in indexes]
-        links = [one for page in pages for one in collect_links_from_location(finder.session, page)]
+    with _listing(package), index_client(target_python=TargetPython(python)) as finder:
+        links = listed_files(finder, package)
     tags = frozenset(finder.target_python.supported_tags())
     strict, lenient = finder.build_evaluator(package), finder.build_evaluator(package)
     lenient.ignore_compatibility = True
@@ -129,8 +93,13 @@ def _is_final(text: str) -> bool:
 
 
 def _python_versions(entry: KnownParser) -> list[str]:
-    with _finder(ignore_compatibility=True) as finder:
-        return [found.version or "" for found in finder.find_all_packages(entry.package or "")]
+    with index_client(ignore_compatibility=True) as finder:
+        return [file.version or "" for file in _packages(finder, entry.distribution)]
+
+
+def _packages(finder: "PackageFinder", name: str, anywhere: bool = False) -> list["Package"]:
+    evaluate = finder.build_evaluator(name).evaluate_link
+    return list(filter(None, map(evaluate, listed_files(finder, name, anywhere))))
 
 
 def _npm_versions(entry: KnownParser) -> list[str]:
@@ -143,11 +112,12 @@ def _npm_versions(entry: KnownParser) -> list[str]:
 def unpack_source(package: str, version: str, folder: Path, sha256: str | None = None) -> Path:
     """Download and unpack a source archive without running its build."""
     try:
-        with _finder(ignore_compatibility=True, no_binary=[":all:"]) as finder:
-            found = finder.find_best_match(f"{package}=={version}").best
-            if found is not None:
-                hashes = {"sha256": [sha256]} if sha256 else None
-                return finder.download_and_unpack(found.link, folder, hashes=hashes)
+        with index_client(ignore_compatibility=True, no_binary=[":all:"]) as finder:
+            # A file with the pinned hash is the same from any index.
+            for found in _packages(finder, package, anywhere=bool(sha256)):
+                if is_same_version(found.version or "", version):
+                    hashes = {"sha256": [sha256]} if sha256 else None
+                    return finder.download_and_unpack(found.link, folder, hashes=hashes)
         problem = "the index lists none"
     except Exception as error:
         problem = " ".join(without_credentials(str(error)).split())

@@ -5,9 +5,9 @@ import os
 from functools import partial
 from pathlib import Path
 
-from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import KnownParser
-from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path, failure_line
+from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path
+from robotsdiff.parsers.install.failures import install_error
 from robotsdiff.parsers.install.npm import node_tool, npm
 from robotsdiff.parsers.install.vouching import Expected, is_same_version
 from robotsdiff.parsers.worker.channel import ProcessChannel
@@ -20,7 +20,7 @@ def node_environment(entry: KnownParser, version: str | None) -> Path:
 
     def build(folder: Path) -> None:
         node_tool("npm")
-        announce_install(version, f"Installing {entry.name} {version}")
+        announce_install(f"Installing {entry.name} {version}", version)
         # To npm, `2.1` alone is a range.
         exact = version + ".0" * (2 - version.count("."))
         run_npm(entry, version, folder, "install", f"{entry.package}@{exact}")
@@ -39,9 +39,7 @@ def run_npm(entry: KnownParser, label: str, folder: Path, *arguments: str) -> No
     """Raises UnavailableError if npm fails."""
     done, output = npm(folder, *arguments)
     if not done:
-        raise UnavailableError(
-            f"{entry.package} {label} did not install: {failure_line(output)}", entry.install_hint
-        )
+        raise install_error(f"{entry.package} {label} did not install", output)
 
 
 def on_node(entry: KnownParser, folder: Path, expected: Expected) -> Launcher:

@@ -1,5 +1,6 @@
 """Interpreters, and an adapter on one."""
 
+import json
 import os
 import platform
 import sys
@@ -8,26 +9,31 @@ from functools import partial
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.parsers.catalogue import KnownParser
-from robotsdiff.parsers.install.cache import announce_install, failure_line
+from robotsdiff.parsers.install.cache import announce_install
 from robotsdiff.parsers.install.environments import release_environment
+from robotsdiff.parsers.install.failures import failure_line
 from robotsdiff.parsers.install.uv import UvError, uv
 from robotsdiff.parsers.install.vouching import Expected
 from robotsdiff.parsers.worker.channel import ProcessChannel
 from robotsdiff.parsers.worker.launcher import Launcher
 
 
-def find_python(request: str = "") -> Path:
-    """An interpreter for a version (`3.13`) or a range: ours if it fits, else one through uv."""
+def find_python(request: str = "", for_version: str = "") -> Path:
+    """An interpreter for a version (`3.13`) or a range: ours if it fits, else one through uv.
+
+    `for_version` is the version of the parser that needs it, for a listing to show.
+    """
     wanted = f"=={request}.*" if request[:1].isdigit() else request
     if SpecifierSet(wanted).contains(platform.python_version().rstrip("+"), prereleases=True):
         return Path(sys.executable).resolve()
     finding = ("python", "find", "--system", "--no-project", request)
     with suppress(UvError):
         return Path(uv(*finding)).resolve()
-    announce_install(request, f"Fetching Python {request}")
+    announce_install(f"Fetching Python {request}", for_version)
     try:
         uv("python", "install", "--no-bin", request)
         return Path(uv(*finding)).resolve()
@@ -36,6 +42,21 @@ def find_python(request: str = "") -> Path:
             f"Python {request} is not here and could not be fetched: {failure_line(str(error))}",
             "Put that Python on PATH, or give its path after @.",
         ) from None
+
+
+def fetchable_python(version: str) -> str:
+    """The nearest patch release that uv can fetch on Linux. It lacks a few, such as 3.11.2."""
+    wanted = Version(version.rstrip("+"))
+    listing = ("--only-downloads", "--all-versions", "--all-platforms", "--output-format=json")
+    try:
+        builds = json.loads(uv("python", "list", *listing, f"{wanted.major}.{wanted.minor}"))
+    except UvError:
+        return str(wanted)
+    listed = [Version(build["version"]) for build in builds if build["os"] == "linux"]
+    # One later than this uv knows of is left to the newer uv that CI installs.
+    if wanted in listed or all(known < wanted for known in listed):
+        return str(wanted)
+    return str(min(sorted(listed, reverse=True), key=lambda known: abs(known.micro - wanted.micro)))
 
 
 def python_in(place: Path) -> Path:

@@ -15,8 +15,9 @@ from robotsdiff.core.config import Config
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.core.text import some_of
 from robotsdiff.parsers.catalogue import CATALOGUE
-from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path, failure_line
+from robotsdiff.parsers.install.cache import announce_install, built_once, entry_path
 from robotsdiff.parsers.install.environments import installed
+from robotsdiff.parsers.install.failures import install_error
 from robotsdiff.parsers.install.uv import UvError, uv
 from robotsdiff.parsers.locks import locked_versions
 from robotsdiff.parsers.specs import Spec, parse_spec
@@ -111,7 +112,7 @@ def _library(name: str, requirements: list[str], pins: list[str], python: Path) 
     """A cached folder of these packages, which goes last on the adapter's path."""
 
     def build(folder: Path) -> None:
-        announce_install(name, f"Installing {some_of(requirements)} for {name}")
+        announce_install(f"Installing {some_of(requirements)} for {name}")
         (folder / "wanted.txt").write_text("\n".join(requirements))
         (folder / "pins.txt").write_text("\n".join(pins))
         files = ["-r", str(folder / "wanted.txt"), "--override", (folder / "pins.txt").as_uri()]
@@ -127,8 +128,9 @@ def _library(name: str, requirements: list[str], pins: list[str], python: Path) 
                 *files,
             )
         except UvError as error:
-            raise UnavailableError(
-                f"{some_of(requirements)} did not install: {failure_line(str(error))}",
+            raise install_error(
+                f"{some_of(requirements)} did not install",
+                str(error),
                 f'In [parsers.{name}], put `python = ".venv"` in place of `lock`.',
             ) from None
 

@@ -9,12 +9,12 @@ import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import platformdirs
 
 from robotsdiff.core.errors import InputError, UnavailableError
 from robotsdiff.core.files import parse_toml, read_text
+from robotsdiff.parsers.install.user_indexes import Index, asked_indexes, has_default_index
 
 _UV_VARIABLES = re.compile(
     r"UV_((DEFAULT_|PROXY_)?INDEX.*|EXTRA_INDEX_URL|FIND_LINKS|OFFLINE|NO_CACHE|CACHE_DIR|LINK_MODE"
@@ -27,7 +27,6 @@ _UV_KEYS = re.compile(
     r"|keyring-provider|native-tls|system-certs|allow-insecure-host|(https?|no)-proxy"
     r"|concurrent-.*|.*-mirror|python-(downloads.*|preference)"
 )
-_UV_INDEX_VARIABLES = ("UV_DEFAULT_INDEX", "UV_INDEX_URL")
 _PIP_AS_VARIABLES = {
     "cert": ("SSL_CERT_FILE",),
     "client-cert": ("SSL_CLIENT_CERT",),
@@ -42,7 +41,7 @@ def is_on(value: object) -> bool:
 
 
 class UserSettings:
-    """As they are now. uv's outrank pip's, and a variable outranks a file."""
+    """As they are now. uv's outrank pip's, and for each a variable outranks a file."""
 
     def __init__(self) -> None:
         pip = _pip_settings()
@@ -58,11 +57,9 @@ class UserSettings:
             for name in names:
                 if pip.get(key) and not (os.environ.get(name) or os.environ.get(name.lower())):
                     self.variables[name] = " ".join(pip[key].splitlines()).strip()
-        if os.environ.get("PIP_INDEX_URL") and not os.environ.get("UV_INDEX_URL"):
-            self.variables["UV_INDEX_URL"] = os.environ["PIP_INDEX_URL"]
-        if self.indexes() == [self.variables.get("UV_INDEX_URL", "")]:
+        if asked_indexes(self.for_uv) == [Index()]:
             self.for_uv = _as_uv_keys(pip) | self.for_uv
-        elif not self._default_index() and pip.get("index-url"):
+        elif not has_default_index(self.for_uv) and pip.get("index-url"):
             self.for_uv["index-url"] = pip["index-url"]
 
     def variable(self, name: str) -> str:
@@ -72,31 +69,15 @@ class UserSettings:
     def is_offline(self) -> bool:
         return is_on(self.variable("UV_OFFLINE") or self.for_uv.get("offline"))
 
-    def _default_index(self) -> str:
-        return next(
-            filter(
-                None,
-                [
-                    *(_from_variable(self.variable(name)) for name in _UV_INDEX_VARIABLES),
-                    *(_signed(i) for i in self.for_uv.get("index", []) if i.get("default")),
-                    self.for_uv.get("index-url"),
-                ],
-            ),
-            "",
+    @property
+    def index_strategy(self) -> str:
+        return self.variable("UV_INDEX_STRATEGY") or self.for_uv.get(
+            "index-strategy", "first-index"
         )
 
-    def indexes(self) -> list[str]:
-        """In the order that uv asks them. An empty one is the public index."""
-        if self.for_uv.get("no-index"):
-            return []
-        listed = self.for_uv.get("index", [])
-        return [
-            *map(_from_variable, self.variable("UV_INDEX").split()),
-            *self.variable("UV_EXTRA_INDEX_URL").split(),
-            *(_signed(i) for i in listed if not (i.get("default") or i.get("explicit"))),
-            *self.for_uv.get("extra-index-url", []),
-            self._default_index(),
-        ]
+    def indexes(self) -> list[Index]:
+        """In the order that uv asks them."""
+        return [] if self.is_offline else asked_indexes(self.for_uv)
 
     def find_links(self) -> list[str]:
         typed = filter(None, self.variable("UV_FIND_LINKS").split(","))
@@ -106,19 +87,6 @@ class UserSettings:
         hosts = self.variable("UV_INSECURE_HOST").split()
         hosts += self.for_uv.get("allow-insecure-host", [])
         return [host.rpartition("://")[2].rstrip("/") for host in hosts]
-
-
-def _from_variable(index: str) -> str:
-    named = re.fullmatch(r"([\w.-]+)=(.+)", index)
-    return _signed({"name": named[1], "url": named[2]}) if named else index
-
-
-def _signed(index: dict[str, Any]) -> str:
-    """The index's URL, with the credentials that uv would take from the environment."""
-    prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.get("name", "")).upper()
-    login = [quote(os.environ.get(f"{prefix}_{part}", ""), "") for part in ("USERNAME", "PASSWORD")]
-    url = str(index["url"])
-    return url.replace("://", f"://{':'.join(login)}@", 1) if any(login) else url
 
 
 def _located(place: str, folder: Path) -> str:

@@ -17,6 +17,7 @@ _TROUBLE = (SilenceError, EndedError, ProtocolError)
 # Silence in a batch convicts no query; it only makes us ask one at a time. So we need not
 # wait out the whole limit.
 _SECONDS_OF_PATIENCE_IN_A_BATCH = 2.0
+_PATIENCE_WITH_A_FALLBACK = 0.1
 _QUERIES_OF_A_SMALL_CASE = 3
 _SPARES = 2
 _FAULTS, _RAISED = {CODE_OF[fault] for fault in FAULTS}, CODE_OF[Outcome.ERROR]
@@ -56,10 +57,11 @@ class Worker:
 
     def _greet(self, connection: Connection) -> None:
         launcher = self._launcher
+        seconds = limits.SECONDS_TO_START * (_PATIENCE_WITH_A_FALLBACK if launcher.fallback else 1)
         try:
-            hello = read_handshake(connection.receive(limits.SECONDS_TO_START))
+            hello = read_handshake(connection.receive(seconds))
         except SilenceError:
-            reason = f"no handshake came in {limits.SECONDS_TO_START:g} s (is stdout flushed?)"
+            reason = f"no handshake came in {seconds:g} s (is stdout flushed?)"
             raise UnavailableError(reason, launcher.fix) from None
         except (EndedError, ProtocolError) as trouble:
             raise UnavailableError(f"at start-up the adapter {trouble}", launcher.fix) from None

@@ -1,7 +1,6 @@
 """Running an adapter in a container, behind the same three descriptors as a process."""
 
 import os
-import socket
 import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from robotsdiff.core import limits
 from robotsdiff.core.errors import UnavailableError
 from robotsdiff.core.text import clip
+from robotsdiff.parsers.worker.attachment import Attachment
 
 if TYPE_CHECKING:
     from docker import DockerClient
@@ -19,19 +19,31 @@ _SECONDS_TO_ANSWER = 10
 
 def connect() -> "DockerClient":
     """A client of the Docker engine."""
+    try:
+        # The SDK would ask for the version itself, but before we can mend its certificates.
+        told = _client("1.24", _SECONDS_TO_ANSWER).api.version(api_version=False)
+        return _client(told["ApiVersion"], int(limits.SECONDS_TO_START))
+    except Exception as error:
+        cause: BaseException = error
+        while deeper := cause.__cause__ or cause.__context__:
+            cause = deeper
+        fix = "Start one, or point DOCKER_HOST at one that you may use."
+        if isinstance(cause, FileNotFoundError):
+            raise UnavailableError("no Docker engine answers", fix) from None
+        raise engine_error("no Docker engine answers", cause, fix) from None
+
+
+def _client(version: str, seconds: int) -> "DockerClient":
+    """Builds and pulls are not held to the time limit."""
     import docker
 
-    try:
-        client = docker.from_env(timeout=_SECONDS_TO_ANSWER)
-    except Exception:
-        raise UnavailableError(
-            "no Docker engine answers", "Start one, or point DOCKER_HOST at one that you may use."
-        ) from None
-    client.api.timeout = 600
+    client = docker.from_env(version=version, timeout=seconds)
+    # Otherwise REQUESTS_CA_BUNDLE takes the place of the engine's own authority.
+    client.api.trust_env = client.api.verify is True
     return client
 
 
-def engine_error(doing: str, error: Exception, fix: str) -> UnavailableError:
+def engine_error(doing: str, error: BaseException, fix: str) -> UnavailableError:
     explanation = getattr(error, "explanation", None) or error
     return UnavailableError(f"{doing}: {clip(' '.join(str(explanation).split()), 400)}", fix)
 
@@ -63,13 +75,11 @@ class ContainerChannel:
                 use_config_proxy=False,
             )
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-            self._attached = self._container.attach_socket(params=streams)
+            self._attachment = Attachment(self._container.attach_socket(params=streams))
             self._container.start()
         except Exception as error:
             self.kill()
             raise engine_error("the container did not start", error, "Check the engine.") from None
-        self._socket = getattr(self._attached, "_sock", self._attached)
-        self._socket.settimeout(None)
         requests, self.stdin = os.pipe()
         self.stdout, replies = os.pipe()
         self.stderr, errors = os.pipe()
@@ -79,15 +89,13 @@ class ContainerChannel:
     def _send(self, requests: int) -> None:
         with suppress(OSError), open(requests, "rb", buffering=0) as pipe:
             while data := pipe.read(1 << 16):
-                self._socket.sendall(data)
+                self._attachment.send(data)
 
     def _receive(self, replies: int, errors: int) -> None:
-        from docker.utils.socket import STDOUT, frames_iter
-
         # However the stream breaks, closing the pipes tells the worker client.
         with suppress(Exception), open(replies, "wb") as out, open(errors, "wb") as err:
-            for stream, data in frames_iter(self._socket, tty=False):
-                pipe = out if stream == STDOUT else err
+            for is_stdout, data in self._attachment.output():
+                pipe = out if is_stdout else err
                 pipe.write(data)
                 pipe.flush()
 
@@ -101,9 +109,6 @@ class ContainerChannel:
 
     def close(self) -> None:
         self.kill()
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+        self._attachment.close()
         for descriptor in (self.stdin, self.stdout, self.stderr):
             os.close(descriptor)
-        self._attached.close()
-        self._socket.close()

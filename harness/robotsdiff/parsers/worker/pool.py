@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from robotsdiff.core.errors import UnavailableError
 from robotsdiff.core.model import ParserInfo
 from robotsdiff.parsers.specs import Spec
 from robotsdiff.parsers.worker.client import Worker
@@ -12,14 +13,24 @@ class Pool:
     """Not safe across threads: the scheduler holds its lock around every call but `start`."""
 
     def __init__(self, spec: Spec, launcher: Launcher, timeout: float) -> None:
+        self._spec, self._timeout = spec, timeout
+        self._use(launcher)
+
+    def _use(self, launcher: Launcher) -> None:
         self.launcher = launcher
-        self._new_worker = partial(Worker, spec, launcher, timeout, set())
+        self._new_worker = partial(Worker, self._spec, launcher, self._timeout, set())
         self.workers = [self._new_worker()]
         self._idle = list(self.workers)
 
     def start(self) -> ParserInfo:
         first = self.workers[0]
-        first.start()
+        try:
+            first.start()
+        except UnavailableError as error:
+            if self.launcher.fallback is None:
+                raise
+            self._use(self.launcher.fallback(error.reason))
+            return self.start()
         assert first.info is not None
         return first.info
 

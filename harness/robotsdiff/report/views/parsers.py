@@ -32,7 +32,8 @@ def _record(
         return record | {name: getattr(state, name) for name in _TOLD} | {"status": word}
     record |= {"status": "unavailable", "reason": state.reason, "fix": state.fix}
     if isinstance(state, NotInstalled):
-        record |= {"status": "not installed", "version": state.reason}
+        record |= {"status": "not installed", "version": state.reason or None}
+        record["reason"] = "it has not been installed yet"
     return record
 
 
