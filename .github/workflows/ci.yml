@@ -1,11 +1,10 @@
 name: ci
 
+# No schedule here: GitHub turns off a whole file that has one after 60 days without activity.
 on:
   pull_request:
   push:
     branches: [main]
-  schedule:
-    - cron: "23 4 * * 1"
   workflow_dispatch:
 
 permissions:
@@ -13,58 +12,36 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     strategy:
       matrix:
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.15"]
+    env:
+      VERSION: ${{ matrix.python }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
         with:
-          python-version: ${{ matrix.python }}
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@v10.0.1
+      - run: uv run --no-project --python "$VERSION" make dev
       - run: make lint test
 
   check:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
         with:
-          python-version: "3.11.7"
-      - run: make install
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@v10.0.1
+      - run: uv run --no-project --python 3.11.7 make install
       - name: Compare with the baseline
         run: .venv/bin/robotsdiff check -o "$RUNNER_TEMP/report"
       - name: Summarise
         if: ${{ !cancelled() }}
         run: cat "$RUNNER_TEMP/report/summary.md" >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: check
           path: ${{ runner.temp }}/report
-
-  latest:
-    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
-    runs-on: ubuntu-latest
-    strategy:
-      fail-fast: false
-      matrix:
-        parser: [google, protego, rerp, reppy, scrapy, robotspy, robots-parser]
-    env:
-      PARSER: ${{ matrix.parser }}
-    steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
-        with:
-          python-version: "3.12"
-      - run: make install
-      - name: Compare the pin with the latest release
-        run: .venv/bin/robotsdiff diff "$PARSER" "$PARSER==latest" -o "$RUNNER_TEMP/report"
-      - name: Summarise
-        if: ${{ !cancelled() }}
-        run: cat "$RUNNER_TEMP/report/summary.md" >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v5
-        if: ${{ !cancelled() }}
-        with:
-          name: latest-${{ matrix.parser }}
-          path: ${{ runner.temp }}/report
+          overwrite: true

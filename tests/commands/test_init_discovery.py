@@ -1,7 +1,6 @@
 """What `init` chooses to watch, and from where."""
 
 import json
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -15,10 +14,9 @@ from robotsdiff.core.config import UserParser
 from robotsdiff.core.errors import InputError
 from robotsdiff.sources.defaults import inputs_for
 from robotsdiff.sources.selection import Selection
-from support import lacking
 from support.scrapy_projects import scrapy
+from support.workflows import GATE, WEEKLY, assert_linted
 
-WORKFLOW = ".github/workflows/robotsdiff.yml"
 CFG = "[settings]\ndefault = shop.settings\n"
 
 
@@ -54,9 +52,8 @@ def init(run, monkeypatch):
 
 
 def assert_portable(folder):
-    actionlint = shutil.which("actionlint") or lacking("actionlint is not on PATH")
-    assert subprocess.run([actionlint, folder / WORKFLOW]).returncode == 0
-    for file in (folder / WORKFLOW, folder / "robotsdiff.toml", *folder.glob("reports/**/*.*")):
+    assert_linted(folder / GATE, folder / WEEKLY)
+    for file in (folder / WEEKLY, folder / "robotsdiff.toml", *folder.glob("reports/**/*.*")):
         assert str(folder.parent) not in file.read_text()
 
 
@@ -65,7 +62,7 @@ def test_editing_the_locked_version_fails_the_check(cli, run, init, name):
     check = ("check", "bundled", "--family=percent-encoding")
     cli.write(name, lock(name, protego="0.3.0"))
     assert f"Watching protego@{name} 0.3.0" in init("percent-encoding").out
-    assert "Install this project" not in (cli.folder / WORKFLOW).read_text()
+    assert "Install this project" not in (cli.folder / GATE).read_text()
     assert_portable(cli.folder)
     run(*check)
     cli.write(name, lock(name, protego="0.3.1"))
@@ -84,7 +81,7 @@ def test_a_locked_scrapy_project_is_gated_once_with_what_it_imports(cli, run, in
     written = tomllib.loads((cli.folder / "robotsdiff.toml").read_text())
     assert written["gate-parsers"] == ["scrapy-project"]
     assert written["parsers"] == {"scrapy-project": {"scrapy": "crawler", "lock": "uv.lock"}}
-    assert "diff scrapy-project scrapy-project==latest" in (cli.folder / WORKFLOW).read_text()
+    assert "diff scrapy-project scrapy-project==latest" in (cli.folder / WEEKLY).read_text()
     assert_portable(cli.folder)
     cli.write("uv.lock", lock("uv.lock", **versions | {"protego": "0.6.2"}))
     assert "(protego 0.6.2)" in run(*check, "--fail-on=closed", code=1).out

@@ -1,9 +1,9 @@
-"""`init`: a configuration, a first baseline and a workflow."""
+"""`init`: a configuration, a first baseline and the workflows."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from robotsdiff.commands import discovery, scaffold
+from robotsdiff.commands import discovery, scaffold, workflows
 from robotsdiff.commands.accept import accept
 from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import FILE_NAME, Config, Settings, load_config
@@ -53,17 +53,25 @@ def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | Non
     else:
         accept(Plan("accept", config, inputs_for(config, sweeps=True)))
     _create(config.report_path("latest") / ".gitignore", "*\n")
-    requirement = install_from or scaffold.own_requirement()
+    requirement = install_from or workflows.own_requirement()
     environment = discovery.find_environment(chosen)
-    _create(scaffold.WORKFLOW, scaffold.workflow(environment, gate, requirement))
+    if is_combined := workflows.gate_has_schedule():
+        say(f"{workflows.GATE}: kept as it is")
+        warn(
+            f"{workflows.GATE} has a schedule, so GitHub turns it off, pull requests included, "
+            "after 60 days without activity. To split it in two, delete it and run `init` again."
+        )
+    else:
+        for path, text in workflows.workflows(environment, gate, requirement).items():
+            _create(path, text)
 
     say("Commit these files. `robotsdiff check` now fails when an upgrade changes an answer.")
     for _, parser in gate:
         if parser.settings.get(NAMES_OBEYED) == "none":
             warn(f"{parser.spec} obeys no robots.txt as it is set up, and the baseline says so.")
-    if not requirement:
+    if not (requirement or is_combined):
         say(
-            "For the workflow, set the repository variable ROBOTSDIFF_REQUIREMENT to "
+            "For the workflows, set the repository variable ROBOTSDIFF_REQUIREMENT to "
             "robotsdiff's git URL."
         )
     return Status.PASS

@@ -1,0 +1,3 @@
+- name: Install this project
+  run: |
+    <<INSTALL>>
