@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import os
 import re
 import sys
 import traceback
 from configparser import ConfigParser
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Iterator, Sequence
 
 import scrapy
@@ -31,6 +33,7 @@ _FETCHING_MIDDLEWARES = re.compile(r"scrapy\.\w+\.(redirect|httpcompression|offs
 _DETOURS = re.compile(
     r"prox(y|ies)|cache|throttl|delay|zyte|crawlera|splash|selenium|playwright", re.IGNORECASE
 )
+_WAIVER = "dont_obey_robotstxt"
 
 
 class ProjectError(Exception):
@@ -64,7 +67,7 @@ class Project:
         # A gate must answer alike on every machine, whatever its shell has set.
         os.environ.pop("SCRAPY_PROJECT", None)
         module = os.environ["SCRAPY_SETTINGS_MODULE"] = settings or _settings_module(folder)
-        sys.path[1:1] = [folder, os.path.join(folder, "src")]
+        self._roots = sys.path[1:1] = [folder, os.path.join(folder, "src")]
         self._base = Settings()
         self._base.setmodule(module, "project")
         loader = load_object(self._base["SPIDER_LOADER_CLASS"]).from_settings(self._base.copy())
@@ -118,7 +121,18 @@ class Project:
     def _is_left_out(self, path: str) -> bool:
         name = path.rpartition(".")[2]
         is_detour = _DETOURS.search(name) and "robots" not in name.lower()
-        return path in self._leave_out or bool(is_detour)
+        return path in self._leave_out or bool(is_detour and not self._waives_robots(path))
+
+    def _waives_robots(self, path: str) -> bool:
+        """Whether a class of the project's own switches the check off, read without importing."""
+        *module, name = path.split(".")
+        stems = [Path(root, *module) for root in self._roots]
+        files = [file for stem in stems for file in (Path(f"{stem}.py"), stem / "__init__.py")]
+        return any(
+            isinstance(node, ast.ClassDef) and node.name == name and _WAIVER in ast.dump(node)
+            for file in filter(Path.is_file, files)
+            for node in ast.walk(ast.parse(file.read_bytes(), str(file)))
+        )
 
     def _deciding(self, settings: Any) -> dict[str, str]:
         headers = settings.getdict("DEFAULT_REQUEST_HEADERS")

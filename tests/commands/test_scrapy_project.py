@@ -109,6 +109,21 @@ def test_each_deciding_setting_fails_the_check_by_name(project, run):
         assert ("crawler-setting" in said) == ("USER_AGENT" not in name)
 
 
+def test_middleware_that_waives_the_check_counts_whatever_its_name(project, run):
+    run("accept")
+    project.set("""
+        class CacheWarmer:
+            def process_request(self, request):
+                request.meta["dont_obey_robotstxt"] = True
+
+        DOWNLOADER_MIDDLEWARES = {"shop.settings.CacheWarmer": 50}
+        USER_AGENT = "Shop (+https://zebra.org)"
+    """)
+    ran = run("check", "--no-causes", "--hide-hosts", "--format", "json", code=1)
+    assert "opened" in ran.json["findings"]
+    assert "zebra" not in (project.cli.folder / "reports/latest/report.html").read_text()
+
+
 def test_a_spider_that_overrides_one_is_named_and_can_be_gated(project, run):
     run("accept")
     spider = 'import scrapy\nclass News(scrapy.Spider):\n    name = "news"\n    custom_settings = '

@@ -23,7 +23,8 @@ _FILE_ENDING = re.compile(
     r"(?:\.(?:s?html?|php\d?|aspx?|jsp|cgi|txt|xml|json|js|css|pdf|gif|jpe?g|png|svg|gz))+$", re.I
 )
 _VERSION = re.compile(r"\d+(?:\.\d+){1,2}(?:\.?(?:a|b|rc|post|dev)\d+)?")
-_QUOTED = re.compile(r"(?<!\w)b?(['\"]).*\1")
+# Or a list in backticks, such as the words of a crawler's agent, which often has its host.
+_QUOTED = re.compile(r"(?<!\w)b?(['\"]).*\1|(?<=`)[*\w-]+(?:, [\w-]+)+(?=`)")
 _ERROR_KIND = re.compile(r"(?:while (?:parsing|fetching): )?[A-Z]\w+:")
 _PATH = re.compile(r"[^\s(`]*/[^\s)`,:]*")
 _RECORDS = ("user-agent", "allow", "disallow", "crawl-delay", "blank")
