@@ -42,7 +42,7 @@ def test_the_equals_upgrade_shows_in_both_directions(cli, request, on_real_files
     assert min(totals(ran)["equals-sign"]) > 0
     assert all(row["outcomes"][OLD] != row["outcomes"][NEW] for row in ran.json["results"])
     shown = cli("report", "reports/latest").out
-    assert shown.index("Opened") < shown.index("Closed")
+    assert shown.index("may now fetch") < shown.index("now blocked")
 
 
 def test_no_change_exits_0(cli):
@@ -180,7 +180,7 @@ def test_a_gate_that_cannot_evaluate_never_passes(project):
     project("check", "--id", "nothing", code=3)
     project.write("mine.py", "def allowed(body, agent, url): raise ValueError")
     project.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:allowed"')
-    assert "answered no query" in project("diff", "mine", "mine", "cases", code=3).out
+    assert "gave no verdict" in project("diff", "mine", "mine", "cases", code=3).out
     assert "nothing was accepted" in project("accept", "-p", "mine", "cases", code=3).err
 
 
@@ -189,8 +189,8 @@ def test_a_narrowed_gate_does_not_pass_a_new_fault(cli):
     cli.write("b.toml", corpus_file("", "/a", case="sound"))
     back = ("diff", "protego==0.4.0", NEW, "a.toml", "b.toml")
     cli(*back, code=1)
-    assert "now faulted" in cli(*back, "--fail-on", "opened", code=3).out
-    assert "faulted both before and after" in cli("diff", OLD, NEW, "a.toml", "b.toml").out
+    assert "now fails on 1 test that" in cli(*back, "--fail-on", "opened", code=3).out
+    assert "fails both before and after" in cli("diff", OLD, NEW, "a.toml", "b.toml").out
 
 
 def test_a_gate_that_fails_early_leaves_no_earlier_pass(project):
@@ -315,7 +315,7 @@ def test_a_parser_with_values_but_no_verdict_is_no_pass(cli, run):
     cli.write("mine.py", source + "raise ValueError")
     for command in (("accept", "-p", "mine"), ("check", "-p", "mine"), ("diff", "mine", "mine")):
         ran = run(*command, "E", code=3)
-        assert "answered no query" in ran.out + ran.err
+        assert "gave no verdict" in ran.out + ran.err
     run("diff", "mine", "rfc9309", "E", "--fail-on", "opened", code=3)
 
 

@@ -140,7 +140,7 @@ def test_urls_that_a_parser_never_got_are_no_pass(cli, run):
     paths = ["/x", *("/" + "a" * length for length in range(60, 65)), "/a=b"]
     cli.write("urls.txt", "".join(f"https://a.example{path}\n" for path in paths))
     quick = ("--max-probes", "0", "--timeout", "0.1", "--no-causes")
-    assert "1 query was never asked" in run("diff", OLD, OLD, "a.example", *OWN, *quick, code=3).out
+    assert "1 test was never run" in run("diff", OLD, OLD, "a.example", *OWN, *quick, code=3).out
 
 
 @pytest.mark.parametrize(

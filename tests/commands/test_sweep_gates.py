@@ -38,7 +38,7 @@ def test_generated_changes_are_counted_apart_and_read_as_a_few_causes(run):
     (empty,) = (cause for cause in causes if cause["cause"] == "empty-agent")
     assert b"User-agent:\n" in base64.b64decode(empty["witness"]["robots_base64"])
     shown = run("report", "reports/latest").out
-    assert "empty-agent" in shown
+    assert "empty-agent" in run("report", "reports/latest", "--all").out
     assert len(shown.splitlines()) <= 45
 
 
@@ -92,7 +92,7 @@ def test_where_it_cannot_it_names_the_blocks_and_fails(cli, run, narrowed):
     run("check", *gate)
     own_parser(cli)
     shown = " ".join(run("check", *gate, *narrowed, code=1).out.split())
-    assert "blocks of the sweep: " in shown
+    assert "sets of generated tests: " in shown
     for name in ("summary.md", "junit.xml", "report.html"):
         assert "empty-rules" in (cli.folder / "reports/latest" / name).read_text()
 
@@ -104,7 +104,7 @@ def test_a_baseline_from_before_the_sweep_still_gates(cli, run):
     lines = path.read_text().replace("format 2", "format 1").splitlines(keepends=True)[:-1]
     lines = [line for line in lines if not re.search("^sweep/|\t(request-rate|visit-time)\t", line)]
     path.write_text("".join(lines))
-    assert "no drift in" in run("check", "-p", "protego==0.6.0", *only).out
+    assert "no change in" in run("check", "-p", "protego==0.6.0", *only).out
     assert "request-rate-value" in run("check", "-p", "protego==0.6.1", *only, code=1).out
     path.write_text("".join(lines[:-3]))
     assert "added" in run("check", "-p", "protego==0.6.0", *only, code=1).out

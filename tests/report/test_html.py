@@ -1,71 +1,18 @@
 """The HTML report in a real browser: what it shows, and what a reader can do with it."""
 
-import csv
-import io
-import json
-import os
 import re
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support import Cli
+from support.pages import ROWS, assert_reproduces, exported, number_in, pasted, report_of
 
-QUIET_BROWSER = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 PARSERS = ("-p", "rfc9309", "-p", "urllib", "-p", "protego")
 MARKUP = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1>"
 MARKUP_NAME = "<img src=x onerror=window.ran=1>'\".txt"
 RULES = "User-agent: *\nAllow: /docs\nDisallow: /docs/draft\n"
 PADDING = "".join(f"Disallow: /padding-{number}\n" for number in range(60))
-ROWS = ".row:visible"
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a report. The test fails on any console message, and on any request for more."""
-    trouble, contexts = [], []
-
-    def open_page(report, view="", **options):
-        contexts.append(browser.new_context(**options))
-        page, address = contexts[-1].new_page(), report.as_uri()
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", trouble.append)
-        page.on("request", lambda r: r.url.startswith(address) or trouble.append(r.url))
-        page.goto(address + view)
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not trouble
-
-
-@pytest.fixture(scope="module")
-def shared(tmp_path_factory):
-    return Cli(tmp_path_factory.mktemp("html"))
-
-
-def report_of(cli, name, *arguments, code=0):
-    ran = cli(*arguments, "-o", name, code=code)
-    (cli.folder / name / "terminal.txt").write_text(ran.out)
-    return cli.folder / name / "report.html"
 
 
 @pytest.fixture(scope="module")
@@ -98,38 +45,6 @@ def strangers(shared):
     sources = ("sites", "sites.zip", "mine.toml")
     own = ("--agent", "mybot", "--urls", shared.write("urls.txt", "/docs/draft/a"))
     return report_of(shared, "strangers", "run", *sources, *PARSERS, *own)
-
-
-def exported(page):
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Export CSV").click()
-    return list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
-
-
-def number_in(text):
-    return int(re.sub(r"\D", "", text))
-
-
-def pasted(cli, command):
-    """What the command prints as JSON in the plainest shell."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    ran = subprocess.run(
-        ["sh", "-c", f"{command} --format json"],
-        cwd=cli.folder,
-        env=cli.environment | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert ran.returncode == 0, f"{command}\n{ran.stderr}"
-    return json.loads(ran.stdout)
-
-
-def assert_reproduces(cli, row):
-    (result,) = pasted(cli, row.locator(".command").text_content())["results"]
-    shown = row.locator("summary .cell:not(.expected) samp").all_text_contents()
-    assert list(result["outcomes"].values()) == shown
-    assert result["agent"] == row.locator(".agent").text_content()
-    assert result["url"].replace("\t", "\\t") == row.locator(".subject").text_content()
 
 
 @pytest.mark.parametrize("name", ["corpus", "diff", "strangers"])
@@ -219,9 +134,9 @@ def test_a_comparison_gives_opened_then_closed_with_witnesses_that_reproduce(vis
     page = visit(diff)
     expect(page.locator(".verdict")).to_contain_text("Needs review")
     titles = page.locator("#causes h3").all_text_contents()
-    assert [title.partition(":")[0] for title in titles] == ["Opened", "Closed"]
+    assert (titles[0], titles[-1]) == ("Changes that look wrong", "Now blocked")
     entry = page.locator(".entry").first
-    expect(entry).to_contain_text("now wrong")
+    expect(entry).to_contain_text("looks wrong by RFC 9309")
     (result,) = pasted(shared, entry.locator(".command").text_content())["results"]
     assert result["outcomes"] == {"protego==0.3.0": "disallow", "protego==0.3.1": "allow"}
     entry.get_by_role("link", name="Show the rows").click()
@@ -231,9 +146,74 @@ def test_a_comparison_gives_opened_then_closed_with_witnesses_that_reproduce(vis
     expect(page.locator(ROWS).first).to_contain_text("disallow by line 2 (inferred)")
 
 
-def test_faults_and_skipped_files_stand_at_the_top(visit, diff, strangers):
-    expect(visit(diff).get_by_role("alert")).to_contain_text("FAULTS: protego==0.3.0 on")
-    expect(visit(strangers).get_by_role("alert")).to_contain_text("SKIPPED: 1 input")
+def test_old_faults_and_files_skipped_on_purpose_are_a_footnote(visit, diff, strangers):
+    page = visit(diff)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    expect(page.locator(".footnote")).to_contain_text("fails both before and after")
+    expect(visit(strangers).locator(".footnote")).to_contain_text("Skipped: 1 input")
+
+
+def test_only_changes_lists_nothing_that_did_not_change(visit, diff):
+    page = visit(diff)
+    assert all(row["old"] != row["new"] for row in exported(page))
+    page.get_by_label("Only changes").uncheck()
+    assert any(row["old"] == row["new"] == "error" for row in exported(page))
+
+
+def test_the_address_always_gives_the_rows_on_the_screen(visit, corpus):
+    page, other, seen = visit(corpus), visit(corpus), []
+
+    def rows_of(page):
+        return page.locator(".row:not([hidden])").evaluate_all("all => all.map((row) => row.id)")
+
+    def settled():
+        page.evaluate("new Promise((done) => setTimeout(done, 50))")
+        return page.url, rows_of(page)
+
+    for step in (
+        page.locator(".heat td a").first.click,
+        page.locator("nav a[href='#families']").click,
+        page.get_by_role("button", name="Clear filters").click,
+        page.locator(".unfold:visible").first.click,
+        page.locator("nav a[href='#terms']").click,
+        lambda: page.locator("[name=parser]").select_option("urllib"),
+    ):
+        step()
+        seen.append(settled())
+        other.goto(page.url)
+        other.reload()
+        assert rows_of(other) == seen[-1][1]
+    assert seen[0][1] == seen[1][1] != seen[2][1] != seen[3][1] == seen[4][1] != seen[5][1]
+    for earlier in (seen[3], seen[0], (corpus.as_uri(), seen[2][1])):
+        page.go_back()
+        assert settled() == earlier
+
+
+def test_show_the_rows_keeps_to_its_direction(visit, corpus):
+    page = visit(corpus, "#cause-rule-order")
+    found = set()
+    for entry in page.locator("#cause-rule-order .entry", has_text="urllib:").all():
+        count = number_in(re.search(r"urllib: \d+", entry.text_content())[0])
+        entry.get_by_role("link", name="Show the rows").click()
+        expect(page.locator("#count")).to_contain_text(re.compile(f"^{count} of"))
+        (answers,) = {(row["rfc9309"], row["urllib"]) for row in exported(page)}
+        found.add(answers)
+    assert found == {("allow", "disallow"), ("disallow", "allow")}
+
+
+@pytest.mark.parametrize("name", ["corpus", "diff", "strangers"])
+def test_what_reviewers_read_has_no_jargon(visit, request, name):
+    report = request.getfixturevalue(name)
+    page = visit(report)
+    # Strangers' text, the names of cases and causes, and what the RFC says of a URL's query.
+    quoted = "style, script, code, .file, .row, .names, option, small, .entry .dim, .cause p, h3"
+    page.evaluate(f"document.querySelectorAll('{quoted}').forEach((each) => each.remove())")
+    texts = [page.locator("body").text_content()]
+    for file in ("terminal.txt", "summary.md", "junit.xml"):
+        if (path := report.parent / file).exists():
+            texts.append(re.sub(r"`[^`\n]*`|<testcase [^>]*>", "", path.read_text()))
+    jargon = r"(?<![-/\w])(?:witness|moves|toward|away|octet|sweep|probe|queries|baseline:)(?!/)"
+    assert not re.findall(rf".{{0,30}}{jargon}.{{0,30}}", "\n".join(texts), re.IGNORECASE)
 
 
 def test_the_users_own_queries_come_first(visit, strangers):

@@ -48,16 +48,16 @@ def test_a_cause_without_a_witness_and_a_run_without_causes_have_rows(cli, comma
     result = real_file("site", "D", "A", causes={0: {0: "wildcard"}} if attributed else None)
     page = rendered(cli, header, [result], causes={"wildcard": CAUSES["wildcard"]})
     assert page.count('class="row"') == 1
-    assert ("No witness" if attributed else "Causes were not looked for") in text_of(page)
+    assert ("No example" if attributed else "Causes were not looked for") in text_of(page)
 
 
 def test_one_parser_shows_its_answers_and_its_faults(cli):
     header = Header(command="run", parsers=parsers(1))
     results = [real_file(f"site{n}", "D") for n in range(300)] + [real_file("last", "C")]
     text = text_of(rendered(cli, header, results))
-    assert "FAULTS: protego==1.0 on 1 query" in text
+    assert "timeouts: protego==1.0 on 1 test" in text
     assert "/a last" in text
-    assert "leaves out 100 queries" in text
+    assert "leaves out 100 tests" in text
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_parsers_that_differ_from_each_other_are_not_changes_to_own_queries(cli)
     header = Header(command="check", parsers=parsers(4), pairs=((0, 1), (2, 3)))
     own = Query("mybot", "https://example.com/a", own=True)
     text = text_of(rendered(cli, header, [real_file("a", *"DDAA", queries=(own,))]))
-    assert "0 changes in your 1 query" in text and "Passes" in text
+    assert "0 changes in the 1 answer for your URLs" in text and "Passes" in text
 
 
 def test_the_page_stays_small_and_keeps_every_cause_and_own_query_whatever_the_input(cli):
@@ -157,7 +157,7 @@ def test_hide_hosts_leaves_out_planted_names(cli):
     text = re.sub(r"sha256-\S+|\\x00|</?i>", "", page).lower()
     assert not re.findall(r"(?:zq|%7aq|10[.x]98[.x]76).{0,40}", text)
     assert "Disallow: /*.php" in page
-    commands = re.findall(r'class="command">(.*?)</pre>', page)
+    commands = re.findall(r'class="command"[^>]*>(.*?)</pre>', page)
     assert commands and not any("hidden" in command for command in commands)
 
 

@@ -178,7 +178,7 @@ def test_a_difference_in_parsing_keeps_its_own_cause(cli, run):
 
 def test_a_passing_gate_says_that_the_parser_does_not_fetch(cli, run):
     ran = run("diff", "protego==0.6.0", "protego==0.6.1", "--family", "wildcards", "-o", "out")
-    line = "protego does not fetch: statuses and redirects are up to your code"
+    line = "protego does not fetch it: HTTP errors and redirects are up to your code"
     assert line in ran.out
     assert line in (cli.folder / "out/report.html").read_text()
 

@@ -15,7 +15,7 @@ def test_files_of_format_1_still_open(cli):
             {key: new[key] for key in old} for old, new in zip(stored[name], now[name], strict=True)
         ] == stored[name]
     # The configuration, the corpus file and the baseline.
-    assert "no drift in 8 queries" in cli("check").out
+    assert "no change in 8 tests" in cli("check").out
 
     from robotsdiff.stores.run_file import open_run
     from robotsdiff.stores.shards import read_facts, read_shard
@@ -31,8 +31,10 @@ def test_the_cap_on_probes_is_read_from_a_first_release_note(cli):
     cli("run", "robots.txt", "-p", "rfc9309", "--max-probes", "2", "-o", "out")
     path = cli.folder / "out/run.jsonl"
     assert ',"max_probes":2' in path.read_text()
-    path.write_text(path.read_text().replace(',"max_probes":2', ""))
-    assert "Probes are capped at 2 " in cli("diff", "out", "out").out
+    path.write_text(
+        path.read_text().replace(',"max_probes":2', "").replace("Made-up URLs are", "Probes are")
+    )
+    assert "are capped at 2 " in cli("diff", "out", "out").out
 
 
 def test_what_the_first_release_recorded_of_a_capped_file_still_passes(cli, run):

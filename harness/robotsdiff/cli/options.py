@@ -15,8 +15,10 @@ from msgspec import structs
 from robotsdiff.commands.output import Output
 from robotsdiff.core import limits
 from robotsdiff.core.config import Config, load_config
+from robotsdiff.core.invocation import REPEATED, SOURCE, Invocation
 from robotsdiff.core.model import CHANGES, FAMILIES
 from robotsdiff.core.text import suggest
+from robotsdiff.parsers.addresses import without_credentials
 from robotsdiff.report.formats import FORMATS
 from robotsdiff.sources.defaults import inputs_for
 from robotsdiff.sources.workload import Inputs, Selection
@@ -206,6 +208,19 @@ with_inputs = group(
 )
 
 
+def _invocation() -> Invocation:
+    """What was typed, of the options that advice may have to repeat."""
+    context, typed = click.get_current_context(), {}
+    for parameter in context.command.params:
+        name = SOURCE if parameter.name == "sources" else parameter.opts[0]
+        if name in REPEATED and is_given(str(parameter.name)):
+            given = context.params[str(parameter.name)]
+            values = map(str, given if isinstance(given, tuple) else [given])
+            is_spec = name in ("-p", "--reference")
+            typed[name] = list(map(without_credentials, values) if is_spec else values)
+    return Invocation.of(typed)
+
+
 def as_plan(command: Command) -> Command:
     """Gather all that a Plan holds. Put this below the groups."""
 
@@ -214,7 +229,7 @@ def as_plan(command: Command) -> Command:
         from robotsdiff.commands.plan import Plan
 
         own = {field.name: given.pop(field.name) for field in fields(Plan) if field.name in given}
-        return command(plan=Plan(command.__name__, **own), **given)
+        return command(plan=Plan(command.__name__, invocation=_invocation(), **own), **given)
 
     return collect
 

@@ -10,11 +10,13 @@ from msgspec import structs
 from robotsdiff.commands.plan import Plan
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError
+from robotsdiff.core.invocation import SETUP
 from robotsdiff.core.model import Case, is_mute
 from robotsdiff.core.progress import progress_bar, say, warn
+from robotsdiff.core.shell import our_command
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted
-from robotsdiff.parsers.specs import Spec, gate_specs
+from robotsdiff.parsers.specs import Spec, as_typed, gate_specs
 from robotsdiff.report.views.disagreements import Expected, disagreements_page
 from robotsdiff.results.sites import without_file_line
 from robotsdiff.sources.scope import Scope
@@ -89,9 +91,12 @@ def _todays_answers(plan: Plan, specs: Sequence[Spec]) -> tuple[list[Baseline], 
             warn(warning)
     for baseline in baselines:
         if is_mute(baseline.kinds_and_answers()):
+            spec = baseline.parser.spec
+            typed = spec if plan.typed_specs else as_typed(spec, plan.config)
+            test = our_command(["parsers", "--test", typed, *plan.invocation.words(*SETUP)])
             raise CannotEvaluateError(
-                f"{baseline.parser.spec} answered no query with a verdict, so nothing was "
-                f"accepted. `robotsdiff parsers --test {baseline.parser.spec}` says what is wrong."
+                f"{spec} gave no verdict on any test, so nothing was accepted. "
+                f"`{test}` says what is wrong."
             )
     return baselines, expected
 

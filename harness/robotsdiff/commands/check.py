@@ -33,9 +33,9 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
     paths = baseline_paths(kept_in, specs)
     for spec, path in zip(specs, paths, strict=True):
         if not path.exists():
-            how = f"robotsdiff accept -p {spec.text}" if plan.typed_specs else "robotsdiff accept"
+            how = plan.invocation.accept_in_prose()
             raise CannotEvaluateError(
-                f"{spec.text} has no baseline at {path}. Make one with `{how}`, and commit it."
+                f"{spec.text} has no baseline at {path}. Make one with {how}, and commit it."
             )
     baselines = [read_baseline(path) for path in paths]
     unchecked = [] if plan.typed_specs else sorted(set(kept_in.glob("*.txt")) - set(paths))
@@ -55,7 +55,7 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
             recorder.add(compared(alignment, attribution, batches), len(workload))
             return recorder.finish(
                 plan.inputs.probes.cap,
-                notes=[*alignment.notes()]
+                notes=[*alignment.notes(f"run {plan.invocation.accept_in_prose()}")]
                 + [
                     _FOLLOWS_PYTHON.format(old=old.version, new=new.version)
                     for old, new in pairs

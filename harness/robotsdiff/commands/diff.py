@@ -30,7 +30,7 @@ from robotsdiff.sources.defaults import probe_options
 from robotsdiff.stores.baseline import FORMAT, Baseline, add_results
 from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
 from robotsdiff.stores.run_file import RunFile, open_run
-from robotsdiff.stores.run_format import RECORDED_AS, Header, Result
+from robotsdiff.stores.run_format import AGAIN, RECORDED_AS, Header, Result
 
 _CASES_PER_BATCH = 100
 
@@ -40,7 +40,7 @@ def diff(plan: Plan, folder: OutputFolder, output: Output, old: str, new: str) -
         return finish(_compare_runs(plan, folder, Path(old), Path(new)), folder, output)
     specs = [parse_spec(old, plan.config), parse_spec(new, plan.config)]
     if specs[0].text == specs[1].text:
-        specs[1] = structs.replace(specs[1], text=f"{specs[1].text} (again)")
+        specs[1] = structs.replace(specs[1], text=specs[1].text + AGAIN)
     return finish(plan.evaluate(specs, folder), folder, output)
 
 
@@ -78,7 +78,7 @@ def _compare_runs(plan: Plan, folder: OutputFolder, *paths: Path) -> RunFile:
         )
     old, new = map(open_run, paths)
     for run in (old, new):
-        is_of_records = any(s.startswith(RECORDED_AS) or " (again)" in s for s in run.header.specs)
+        is_of_records = any(s.startswith(RECORDED_AS) or AGAIN in s for s in run.header.specs)
         # Without its unchanged generated cases, a run would seem to have lost or gained them.
         if is_of_records or run.footer.unlisted:
             raise InputError(f"{run.path}: is a comparison already. Give a file from `run`.")
@@ -131,6 +131,7 @@ def _header(plan: Plan, old: RunFile, new: RunFile, columns: dict[int, int]) -> 
         ),
         score_by=plan.score_by or new.header.score_by,
         attributed=plan.causes,
+        invocation=plan.invocation,
     )
     pairs = [
         (named("old", old.header.parsers[before]), named("new", new.header.parsers[after]))

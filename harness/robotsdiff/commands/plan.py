@@ -1,8 +1,9 @@
 """Sources times parsers: what the options ask for, and the plain way to carry it out."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from itertools import pairwise
 from threading import Thread
@@ -14,9 +15,10 @@ from robotsdiff.attribution.attributor import Attribution
 from robotsdiff.commands.recorder import Recorder, against_reference
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError
+from robotsdiff.core.invocation import Invocation
 from robotsdiff.core.model import ScoreBy
 from robotsdiff.core.text import visible
-from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.specs import Spec, as_typed
 from robotsdiff.running.runner import Runner
 from robotsdiff.running.tracing import tracing
 from robotsdiff.sources.workload import Inputs, Workload
@@ -38,6 +40,7 @@ class Plan:
     reference: str | None = None
     fail_on: tuple[str, ...] = ()
     allow_without_file: bool = False
+    invocation: Invocation = field(default_factory=Invocation)
 
     def from_project_root(self) -> "Plan":
         """With files named as a baseline names them, so that it reads the same from anywhere."""
@@ -61,10 +64,18 @@ class Plan:
             missing=tuple(runner.missing),
             score_by=self.score_by or self.config.settings.score_by,
             attributed=self.causes,
+            invocation=self._placed([parser.spec for parser in runner.parsers]),
         )
         if header.is_comparison:
             return structs.replace(header, pairs=tuple(pairwise(range(len(runner.parsers)))))
         return structs.replace(header, pairs=against_reference(runner.parsers, self.reference))
+
+    def _placed(self, specs: Sequence[str]) -> Invocation:
+        """Paths in the configuration start at its folder, and typed ones at the current one."""
+        root = visible(os.path.relpath(self.config.root))
+        are_configured = root != "." and not self.typed_specs and self.command != "diff"
+        respelt = {spec: as_typed(spec, self.config) for spec in specs if are_configured}
+        return structs.replace(self.invocation, root=root, respelt=respelt)
 
     def footer(self) -> dict[str, Any]:
         """The run file's fields that come from the options. Call once the inputs are read."""

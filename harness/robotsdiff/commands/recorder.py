@@ -66,8 +66,8 @@ class Recorder(ExitStack):
         if cap is not None and self._capped_files:
             agents, files = ProbeOptions(cap=cap).most_agents, counted(self._capped_files, "file")
             yield (
-                f"Probes are capped at {cap:,} and named agents at {agents:,} per file, which left "
-                f"some out of {files}. --max-probes raises both."
+                f"Made-up URLs are capped at {cap:,} and crawler names at {agents:,} per file, "
+                f"which left some out of {files}. --max-probes raises both."
             )
 
 

@@ -164,6 +164,15 @@ def specs_like(parser: ParserInfo, config: Config | None = None) -> list[str]:
     return [f"urllib@{parser.version}"] if is_interpreter else []
 
 
+def as_typed(configured: str, config: Config) -> str:
+    """A configured spec, with its path as seen from the current folder."""
+    place = configured.partition("@")[2].removeprefix("git+")
+    is_relative = place and not place.startswith(("/", "~"))
+    if is_relative and os.path.exists(config.root / place.partition("@")[0]):
+        return configured.removesuffix(place) + os.path.join(os.path.relpath(config.root), place)
+    return configured
+
+
 def choose_specs(
     typed: Sequence[str], config: Config, configured: Sequence[str] = ()
 ) -> list[Spec]:

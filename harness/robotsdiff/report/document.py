@@ -1,10 +1,13 @@
 """What a command has to say, before it has a format. Every string in here is plain text."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Tone = Literal["plain", "dim", "good", "warn", "bad"]
+# A backtick that touches another marks nothing, so no text can end its own span early.
+CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,8 @@ class Text:
     strong: bool = False
     # Strangers' text, such as a rule or URL, which Markdown sets as code.
     literal: bool = False
+    # A sentence in which backticks mark such text.
+    has_code: bool = False
 
 
 def literal(text: str, tone: Tone = "plain") -> Text:
@@ -48,7 +53,16 @@ class Code:
     lines: Sequence[str]
 
 
-Block = Text | Heading | Table | Code
+@dataclass(frozen=True)
+class Item:
+    """One point of a list, with a line under it or a command to paste."""
+
+    lead: Text
+    detail: Text | None = None
+    command: str = ""
+
+
+Block = Text | Heading | Table | Code | Item
 
 
 @dataclass(frozen=True)

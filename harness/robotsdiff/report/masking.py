@@ -5,8 +5,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import unquote
 
+from robotsdiff.core.invocation import SOURCE
 from robotsdiff.core.model import Case, Query
-from robotsdiff.robots.lines import read_line
+from robotsdiff.robots.lines import from_utf16, read_line
+from robotsdiff.robots.urls import origin_of
 from robotsdiff.sources.walk import BUNDLED, SWEEP
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Header
@@ -17,6 +19,12 @@ _DOT = r"(?:\\?\.|%(?:25)?2[eE])"
 _LABEL = r"(?:[\w\udc80-\udcff-]|%(?!(?:25)?2[eE]))+"
 _DOTTED_NAME = re.compile(rf"(?<![\w\udc80-\udcff%-]){_LABEL}(?:{_DOT}{_LABEL})+")
 _AUTHORITY = re.compile(r"(?<=://)[^/?#\s\"]+")
+# After `://`, after a `//` that starts a value, or as the value of a Host line.
+_BARE_HOST = re.compile(
+    r"(?:[:=]\s?//(?:[^/@\s]{1,100}@)?|^[ \t]*host[ \t]*:[ \t]*)"
+    r"(?!https?:)(\w[\w-]{1,62}+)(?![\w.@])",
+    re.IGNORECASE | re.MULTILINE,
+)
 _RESERVED = re.compile(r"(?:[a-z]+\.)?example\.(?:com|org|net)(?::\d+)?", re.IGNORECASE)
 # None of these is a top-level domain, so `index.html` is not taken for a host.
 _FILE_ENDING = re.compile(
@@ -32,6 +40,8 @@ _SEGMENT = re.compile(r"[^/?&=:*$\s‹›]+|‹hidden›")
 _WORD = re.compile(r"[^\W_]{4,}")
 _LONGEST_PROSE = 2000
 _COMMON_WORDS = {"http", "https", "robots", "html", "example", "user", "agent", "allow", "disallow"}
+_COMMON_WORDS |= {"www"}
+_NAMING = ("--config", "--urls", "--id", "--agent")
 
 
 def is_bundled(header: Header, source: str) -> bool:
@@ -45,6 +55,8 @@ class Mask:
     """Hides nothing."""
 
     hides = False
+    # Of one line, URL or value, no more than this is read and shown.
+    longest_text = 1 << 20
 
     def __init__(self, run: RunFile) -> None:
         self._header = run.header
@@ -85,6 +97,10 @@ class Mask:
         """What the author of a case says of it."""
         return text
 
+    def value(self, word: str, source: str) -> str:
+        """A parser's answer. Sitemaps and hosts are the file's own text."""
+        return word
+
     def alters(self, case: Case, query: Query) -> bool:
         """Whether a command that holds this input would give away what the page hides."""
         return False
@@ -94,6 +110,7 @@ class HostMask(Mask):
     """Hides host and file names."""
 
     hides = True
+    longest_text = 1600
 
     def __init__(self, run: RunFile) -> None:
         super().__init__(run)
@@ -108,10 +125,17 @@ class HostMask(Mask):
             for number, place in enumerate(filter(_is_private_place, places), 1)
         }
         named = (*header.sources, *(skipped.source for skipped in run.footer.skipped[:1000]))
-        self._names = _any_of(name for name in named if name not in (BUNDLED, SWEEP, ".", "-"))
+        typed = (v for name in (SOURCE, *_NAMING) for v in header.invocation.values(name))
+        self._names = _any_of({*named, *typed} - {BUNDLED, SWEEP, ".", "-"})
+        # Hosts with no dot look like any word, so they are known only from where they stood.
+        self._bare_hosts = _bare_hosts(" ".join(run.footer.without_file or ()))
 
     def learn(self, case: Case) -> None:
         """Probes and witnesses bend a rule's host name until it no longer looks like one."""
+        if not is_bundled(self._header, case.source):
+            origins = {origin_of(query.url) for query in case.queries}
+            body = from_utf16(case.body).decode("utf-8", "replace")
+            self._bare_hosts |= _bare_hosts("\n".join([*origins, f"://{case.site}", unquote(body)]))
         raws = (raw for raw in case.body.splitlines() if b"." in raw)
         rules = (line.value[:_LONGEST_PROSE] for line in map(read_line, raws) if line.is_rule)
         names = (
@@ -143,7 +167,12 @@ class HostMask(Mask):
         probed = _as_probed(text)
         if hosts := [host for host in self._rule_hosts.get(source, ()) if host in probed]:
             text = _SEGMENT.sub(lambda m: HIDDEN if _holds_any(m[0], hosts) else m[0], text)
-        return _site_words(source).sub(HIDDEN, text)
+        return self._without_bare_hosts(_site_words(source).sub(HIDDEN, text))
+
+    def _without_bare_hosts(self, text: str) -> str:
+        decoded = unquote(text).lower()
+        hosts = [host for host in self._bare_hosts if host in decoded]
+        return _spelt_anyhow(hosts).sub(HIDDEN, text) if hosts else text
 
     def line(self, raw: bytes, source: str) -> bytes:
         """Rules stay. Comments, other records and HTML are free text, which names the site."""
@@ -169,7 +198,8 @@ class HostMask(Mask):
     def prose(self, text: str) -> str:
         text = self._names.sub(HIDDEN, self.label(text))[:_LONGEST_PROSE]
         text = _PATH.sub(HIDDEN, _QUOTED.sub(HIDDEN, text))
-        return _DOTTED_NAME.sub(lambda m: m[0] if _VERSION.fullmatch(m[0]) else HIDDEN, text)
+        text = _DOTTED_NAME.sub(lambda m: m[0] if _VERSION.fullmatch(m[0]) else HIDDEN, text)
+        return self._without_bare_hosts(text)
 
     def quotation(self, text: str) -> str:
         kind = _ERROR_KIND.match(text)
@@ -177,6 +207,11 @@ class HostMask(Mask):
 
     def remark(self, text: str, source: str) -> str:
         return text if is_bundled(self._header, source) else self.prose(self.text(text, source))
+
+    def value(self, word: str, source: str) -> str:
+        if is_bundled(self._header, source) or not word.startswith(("[", '"')):
+            return word
+        return f'"{HIDDEN}"' if word[0] == '"' else self.text(word[: self.longest_text], source)
 
     def alters(self, case: Case, query: Query) -> bool:
         source = case.source
@@ -217,9 +252,19 @@ def _site_words(source: str) -> re.Pattern[str]:
     *folders, name = source.split("/")
     stems = [part.rpartition(".")[0] for part in folders] + [name.rpartition(".")[0] or name]
     words = {word for stem in stems for word in _WORD.findall(stem.lower())} - _COMMON_WORDS
-    # A probe may percent-encode any letter.
-    spellings = (
-        "".join(f"(?:{letter}|%{ord(letter):02x}|%{ord(letter) & ~0x20:02x})" for letter in word)
-        for word in sorted(words, key=lambda word: (-len(word), word))
-    )
+    is_short_host = re.fullmatch(r"\w{2,3}(?:\.txt)?|\w{2,3}:\d+", name)
+    return _spelt_anyhow({*words, *re.findall(r"^\w+", name.lower() if is_short_host else "")})
+
+
+def _bare_hosts(text: str) -> set[str]:
+    return {host.lower() for host in _BARE_HOST.findall(text)} - _COMMON_WORDS
+
+
+def _spelt_anyhow(words: Iterable[str]) -> re.Pattern[str]:
+    """A probe may percent-encode any letter. A short word counts only where it stands alone."""
+    spellings = []
+    for word in sorted(words, key=lambda word: (-len(word), word)):
+        letters = "".join(f"(?:{c}|%{ord(c):02x}|%{ord(c) & ~0x20:02x})" for c in word)
+        alone = rf"(?:(?<![^\W_])|(?<=%2f)){letters}(?![^\W_])"
+        spellings.append(letters if len(word) > 3 else alone)
     return re.compile("|".join(spellings) or "(?!)", re.IGNORECASE)

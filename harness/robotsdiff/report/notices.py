@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from robotsdiff.core.text import clip, counted, some_of
 from robotsdiff.report.masking import Mask
+from robotsdiff.results.gate import unchanged_faults
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import fault_table
 from robotsdiff.stores.run_format import EDITS
@@ -22,17 +23,17 @@ class FaultLine(NamedTuple):
     example: str
 
 
-def extent(summary: Summary, swept: bool | None = None) -> str:
-    """How much was asked, as in `721 queries in 284 cases`: in the sweep, outside it, or both."""
+def extent(summary: Summary) -> str:
+    """How much was asked, as in `721 tests in 284 cases`."""
     parts = [counted(summary.written_cases, "case")] if summary.written_cases else []
     if summary.real_files:
         has_copies = summary.real_files > summary.distinct_files
         distinct = f" ({summary.distinct_files:,} distinct)" * has_copies
         parts.append(counted(summary.real_files, "file") + distinct)
-    queries = counted(summary.queries - summary.swept_queries, "query", "queries")
-    found = [f"{queries} in {' and '.join(parts)}"] if parts and not swept else []
-    if summary.swept_queries and swept is not False:
-        found.append(counted(summary.swept_queries, "generated query", "generated queries"))
+    queries = counted(summary.queries - summary.swept_queries, "test")
+    found = [f"{queries} in {' and '.join(parts)}"] if parts else []
+    if summary.swept_queries:
+        found.append(counted(summary.swept_queries, "generated test"))
     return " and ".join(found)
 
 
@@ -43,11 +44,21 @@ def fault_lines(summary: Summary, mask: Mask) -> Iterator[FaultLine]:
         yield FaultLine(column, outcome, queries, example)
 
 
+def old_faults_line(summary: Summary) -> str:
+    """A comparison's footnote on the faults that did not change. Empty if there are none."""
+    if not (count := unchanged_faults(summary, is_recorded=True)):
+        return ""
+    return (
+        f"On {counted(count, 'test')} the parser fails both before and after, with an error, "
+        "crash or timeout. That is no change."
+    )
+
+
 def edit_lines(summary: Summary, mask: Mask, shown: int) -> Iterator[tuple[str, str, str]]:
     """For each kind of edit: its name, how many queries it touches, and in which cases."""
     for kind in EDITS:
         if edits := [edit for edit in summary.footer.edits if edit.edit == kind]:
-            queries = counted(sum(edit.queries for edit in edits), "query", "queries")
+            queries = counted(sum(edit.queries for edit in edits), "test")
             yield kind, queries, some_of((clip(mask.name(e.case), 1000) for e in edits), shown)
 
 

@@ -22,16 +22,15 @@ def watched_line(summary: Summary) -> str:
         )
         parser = header.parsers[new]
         (watched if compared else unasked if parser.fetches else unable)[parser.name] = None
-    line = "Watched: parsing"
+    line = "Watched: how robots.txt is read"
     if watched:
         line += f", and fetching by {', '.join(watched)} from a test site"
     if unable:
         verb = "does" if len(unable) == 1 else "do"
-        line += (
-            f". {', '.join(unable)} {verb} not fetch: statuses and redirects are up to your code"
-        )
+        line += f". {', '.join(unable)} {verb} not fetch it: "
+        line += "HTTP errors and redirects are up to your code"
     if unasked:
-        line += f". Not watched: fetching by {', '.join(unasked)}, as no served case was compared"
+        line += f". Not watched: fetching by {', '.join(unasked)}, as no test of it was compared"
     if not (unable or unasked):
         line += ". Not watched: HTTPS, slow sites, and how long a copy is kept"
     projects = (header.parsers[new] for _, new in header.pairs)

@@ -15,26 +15,28 @@ from robotsdiff.core.model import (
 )
 from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.served import Served
-from robotsdiff.core.text import clip, visible
+from robotsdiff.core.text import clip, counted
 from robotsdiff.policy.answers import Answer
 from robotsdiff.policy.settings import AgentsPassed
+from robotsdiff.report.abridging import abridged
 from robotsdiff.report.document import Text, Tone
+from robotsdiff.robots.excerpts import Excerpter
 from robotsdiff.robots.sites import home_of, moved, site_of
 from robotsdiff.stores.run_format import Witness
 
 CHANGE_TITLES: dict[Change, str] = {
-    "opened": "Opened: was disallowed, now allowed",
-    "closed": "Closed: was allowed, now disallowed",
-    "fault": "New faults",
-    "mended": "Faults that ended",
-    "value": "Changed values",
+    "opened": "May now be fetched",
+    "closed": "Now blocked",
+    "fault": "The parser now fails",
+    "mended": "The parser no longer fails",
+    "value": "Other values, such as crawl delays",
 }
 CHANGE_WORDS: dict[Change, str] = {
-    "opened": "opened",
-    "closed": "closed",
-    "fault": "newly faulting",
-    "mended": "no longer faulting",
-    "value": "with other values",
+    "opened": "may now be fetched",
+    "closed": "now blocked",
+    "fault": "now failing",
+    "mended": "no longer failing",
+    "value": "with another value",
 }
 
 
@@ -49,18 +51,24 @@ def parser_label(parser: ParserInfo) -> str:
 def short_query(query: Query) -> str:
     """Without the example origin and agent, which say nothing."""
     is_path = query.url.startswith(f"{DEFAULT_ORIGIN}/")
-    subject = clip(query.subject.removeprefix(DEFAULT_ORIGIN * is_path), 70)
+    subject = abridged(query.subject.removeprefix(DEFAULT_ORIGIN * is_path), 70)
     return (
-        subject if query.agent in ("", DEFAULT_AGENT) else f"{subject} as {clip(query.agent, 50)}"
+        subject
+        if query.agent in ("", DEFAULT_AGENT)
+        else f"{subject} as {abridged(query.agent, 50)}"
     )
 
 
 def case_line(body: bytes, query: Query, served: Served | None = None, most_lines: int = 6) -> str:
     """A small body and its query on one line."""
     raws = body.splitlines(keepends=True)
-    lines = [clip(visible(raw.removesuffix(b"\n")[:400]), 70) for raw in raws]
-    if len(lines) > most_lines:
-        lines = [*lines[:2], f"… {len(lines) - 3:,} more lines …", lines[-1]]
+    lines, last = [], -1
+    for position in [*Excerpter(body).telling(query, most_lines), len(raws)]:
+        if gap := position - last - 1:
+            lines.append(f"… {counted(gap, 'more line')} …")
+        for raw in raws[position : position + 1]:
+            lines.append(abridged(raw.removesuffix(b"\n").decode("utf-8", "surrogateescape"), 70))
+        last = position
     if served is None:
         return f"{' ⏎ '.join(lines)} → {short_query(query)}"
     text = f"({len(body):,} packed bytes)" if served.is_encoded else " ⏎ ".join(lines)
@@ -78,7 +86,9 @@ def witness_line(witness: Witness | None) -> str:
     line = case_line(witness.body, query, witness.served)
     if witness.query.kind == ACCESS:
         return line
-    return f"{line}: {' → '.join(clip(value, 60) for value in witness.outcomes.values())}"
+    values = list(witness.outcomes.values())
+    shown = (abridged(value, 60, other) for value, other in zip(values, values[::-1], strict=True))
+    return f"{line}: {' → '.join(shown)}"
 
 
 def parsers_line(parsers: Sequence[ParserInfo]) -> str:

@@ -164,13 +164,13 @@ class Alignment:
             for key, counts in sorted(self._edits.items())
         ]
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, fix: str = "make that run again") -> Iterator[str]:
         for number, count in (+self._too_new).items():
-            record, fix = ("baseline", "accept") if self._recall else ("old run", "run")
+            record = "baseline" if self._recall else "old run"
             yield (
                 f"The {record} of {self._baselines[number].parser.name} is from an earlier "
-                f"robotsdiff, so {counted(count, 'newer query was', 'newer queries were')} not "
-                f"compared. Run `robotsdiff {fix}` to gate on those too."
+                f"robotsdiff, so {counted(count, 'newer test was', 'newer tests were')} not "
+                f"compared. To watch those too, {fix}."
             )
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from robotsdiff.core.model import CODE_OF, WORD_OF, Cause
 from robotsdiff.core.served import FETCH
+from robotsdiff.results.judging import Ground, Judge
 from robotsdiff.stores.run_format import NO_CAUSE, Header, Result, Unlisted, Way
 
 # The family of queries that have neither a case's nor a cause's.
@@ -74,13 +75,16 @@ class EffectCounts(_Counts):
     """Differences by cause, pair, direction and the case's family.
 
     `cause_files` counts a file once for a cause and pair, and `split` a query once for a cause's
-    family. `toward` and `away` are moves against the expectation, or else the RFC reference.
+    family. `toward` and `away` are the changes that are right and wrong, where that is settled.
     """
 
     def __init__(self, header: Header, causes: Mapping[str, Cause]) -> None:
-        numbers = ["queries", "files", "cause_files", "split", "own", "toward", "away"]
+        numbers = ["queries", "files", "cause_files", "split", "own"]
+        numbers += ["toward", "away", "own_toward", "own_away"]
         super().__init__(["cause", "pair", "change", "case_family", "is_swept"], numbers)
-        self._header, self._causes = header, causes
+        self._header, self._causes, self._judge = header, causes, Judge(header, causes)
+        # Who settles each way's changes.
+        self.grounds: dict[Way, set[Ground]] = defaultdict(set)
         # The ways, and the causes by pair, that were counted for the file at hand.
         self._in_file: set[Way | tuple[str, int]] = set()
 
@@ -96,17 +100,21 @@ class EffectCounts(_Counts):
                 (cause, pair) not in in_file,
                 len(set(positions) - counted_already),
                 sum(case.queries[position].own for position in positions),
-                *self._moves(result, pair, positions),
+                *self._moves(result, (cause, pair, change), positions),
             )
             place = case.family or REAL_FILES, bool(case.block)
             self._add(cause, pair, change, *place, *(n * copies for n in numbers))
             in_file.update([(cause, pair), (cause, pair, change)])
             counted_already.update(positions)
 
-    def _moves(self, result: Result, pair: int, positions: list[int]) -> tuple[int, int]:
-        if not self._header.is_comparison:
-            return 0, 0
-        old, new = (result.answers[column] for column in self._header.pairs[pair])
-        queries, score_by = result.case.queries, self._header.score_by
-        right = {n: queries[n].expected(score_by) or result.judged.get(n) for n in positions}
-        return sum(new[n] == right[n] for n in right), sum(old[n] == right[n] for n in right)
+    def _moves(self, result: Result, way: Way, positions: list[int]) -> tuple[int, ...]:
+        if result.case.block or not self._header.is_comparison:
+            return 0, 0, 0, 0
+        every: list[str] = []
+        own: list[str] = []
+        for position in positions:
+            if ground := self._judge.ground(result, way[1], position):
+                self.grounds[way].add(ground)
+                every.append(ground.judgement)
+                own += [ground.judgement] * result.case.queries[position].own
+        return tuple(found.count(word) for found in (every, own) for word in ("right", "wrong"))

@@ -9,6 +9,7 @@ from robotsdiff.core.model import FAULTS, NOT_RECORDED, is_mute
 from robotsdiff.core.status import Status
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.results.counts import REAL_FILES
+from robotsdiff.results.labels import column_labels, sides
 from robotsdiff.results.sites import without_file_line
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.whole_changes import WholeChange, whole_changes
@@ -45,16 +46,17 @@ def judge(summary: Summary) -> Verdict:
 
 def _unevaluated(summary: Summary) -> Iterator[str]:
     header, answers, drifted = summary.header, summary.answers, summary.footer.drifted_blocks
+    labels = column_labels(header)
     yield from (f"{missing.spec} was not compared: {missing.reason}" for missing in header.missing)
     for old, new in header.pairs:
         is_compared = summary.count((answers[old] != NOT_RECORDED) & (answers[new] != NOT_RECORDED))
         if not (is_compared or any(header.pairs[d.pair] == (old, new) for d in drifted)):
-            yield f"no query of {header.specs[new]} has an earlier answer to compare with"
+            yield f"no test of {labels[new]} has an earlier answer to compare with"
         elif _is_mute(summary, new):
-            yield f"{header.specs[new]} answered no query with a verdict"
+            yield f"{labels[new]} gave no verdict on any test"
     if "fault" not in summary.footer.fail_on and (new_faults := summary.changed("fault")):
         # However narrow the gate, a query that got no verdict may have opened.
-        yield f"{counted(new_faults, 'query', 'queries')} had an answer and now faulted"
+        yield f"the parser now fails on {counted(new_faults, 'test')} that it used to answer"
 
 
 def _is_mute(summary: Summary, column: int) -> bool:
@@ -64,17 +66,17 @@ def _is_mute(summary: Summary, column: int) -> bool:
 def _unread(summary: Summary) -> Iterator[str]:
     footer = summary.footer
     if "fault" not in footer.fail_on and any("fault" in d.could_be for d in footer.drifted_blocks):
-        yield "a block of the sweep that changed has faults, which may be new"
+        yield "the parser fails on some generated tests that changed, and that may be new"
     for old, new in summary.header.pairs:
         if _is_mute(summary, old) and not _is_mute(summary, new):
-            yield f"{summary.header.specs[old]} has no verdict to compare with"
+            yield f"{column_labels(summary.header)[old]} has no verdict to compare with"
     for trace in summary.footer.traces:
         if trace.problem and UNREACHED in summary.footer.fail_on:
-            spec = summary.header.spec_of(trace.pair)
+            spec = sides(summary.header, trace.pair)[1]
             yield f"--fail-on unreached needs a trace of {spec}, but {trace.problem}"
     if footer.unasked:
         yield (
-            f"{counted(footer.unasked, 'query was', 'queries were')} never asked, as a parser kept "
+            f"{counted(footer.unasked, 'test was', 'tests were')} never run, as a parser kept "
             "hanging or crashing on that file. Take the URLs that do that out of your list"
         )
     if "edited" not in footer.fail_on and any(edit.edit == "edited" for edit in footer.edits):
@@ -98,11 +100,12 @@ def _blinded(summary: Summary) -> Iterator[str]:
             )
 
 
-def lasting_faults(summary: Summary) -> int:
-    """Queries on which both sides of a pair fault alike: no change, but no verdict either."""
+def unchanged_faults(summary: Summary, is_recorded: bool) -> int:
+    """Queries whose fault is no change: it was there before, or nothing was recorded then."""
     answers = summary.answers
     alike = [
-        (answers[old] == answers[new]) & answers[new].isin(FAULTS)
+        (answers[old] == (answers[new] if is_recorded else NOT_RECORDED))
+        & answers[new].isin(FAULTS)
         for old, new in summary.header.pairs
     ]
     return summary.count(pd.concat(alike, axis=1).any(axis=1)) if alike else 0

@@ -7,6 +7,7 @@ import pandas as pd
 from robotsdiff.core.model import CHANGES, UNEXPLAINED, Cause, Change, is_notable, splits
 from robotsdiff.results.counts import EffectCounts, PatternCounts
 from robotsdiff.results.examples import Examples
+from robotsdiff.results.reach import Reach
 from robotsdiff.results.sites import SiteCounts
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import NO_CAUSE, NOT_ATTRIBUTED, Witness
@@ -19,7 +20,7 @@ class Summary:
         self.run, self.header, self.footer = run, run.header, run.footer
         self.written_cases = self.real_files = self.distinct_files = 0
         self.oddities: Counter[str] = Counter()
-        self.examples = Examples(run.header)
+        self.examples, self.reach = Examples(run.header), Reach()
         patterns, effects = PatternCounts(run.header), EffectCounts(run.header, run.footer.causes)
         sites = SiteCounts(run.header)
         for result in run.results():
@@ -31,11 +32,13 @@ class Summary:
             patterns.add(result)
             effects.add(result, ways)
             self.examples.add(result, ways)
+            self.reach.add(result, ways)
             if run.footer.without_file is not None:
                 sites.add(result, ways)
         for entry in run.footer.unlisted:
             patterns.add_unlisted(entry)
         self._witnesses = {(w.cause, w.pair, w.change): w for w in run.footer.witnesses}
+        self.grounds = effects.grounds
 
         self.patterns, self.effects, self.sites = patterns.frame(), effects.frame(), sites.frame()
         # Each parser's column of `patterns`.

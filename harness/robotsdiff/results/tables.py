@@ -86,15 +86,15 @@ def cause_table(summary: Summary) -> pd.DataFrame:
 
 
 def effect_table(summary: Summary) -> pd.DataFrame:
-    """By cause, pair and direction: opened first, and within a direction as in `cause_table`."""
+    """By cause, pair and direction: wrong first, then opened first, then as in `cause_table`."""
     keys, numbers = list(Effect._fields[:4]), list(Effect._fields[4:])
     sums = summary.effects.groupby(keys, as_index=False)[numbers].sum()
     table = cause_table(summary)[["cause", "pair"]].merge(sums)
     table = table.assign(rank=table["change"].map(CHANGES.index), is_own=table["own"] > 0)
     table["reach"] = table["files"] - table["swept_files"]
-    return table.sort_values(
-        ["rank", "is_own", "reach", "swept_queries"], ascending=[True, False, False, False]
-    )
+    table["is_wrong"] = table["away"] > 0
+    order = ["is_wrong", "rank", "is_own", "reach", "swept_queries"]
+    return table.sort_values(order, ascending=[name == "rank" for name in order])
 
 
 def expectation_table(summary: Summary) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """Which lines of a file bear on one query. Positions count from 0."""
 
+import re
+from collections import Counter
 from collections.abc import Collection
 
 from robotsdiff.core.model import Query
@@ -9,6 +11,7 @@ from robotsdiff.robots.patterns import NearRules
 from robotsdiff.robots.urls import path_of
 
 _LIKELY_LINES = 4
+_NUMBER = re.compile(rb"\d+")
 
 
 class Excerpter:
@@ -40,3 +43,14 @@ class Excerpter:
         near = set(rules.near(path_of(query.url)))
         found = [n for n in positions if lines[n] in near] if near else []
         return sorted(found, key=lambda position: -len(lines[position].value))[:_LIKELY_LINES]
+
+    def telling(self, query: Query, most: int) -> list[int]:
+        """For a shrunk file, in which all that is long is padding: the lines unlike the rest."""
+        lines = self.reading.lines
+        if len(lines) <= most:
+            return list(range(len(lines)))
+        shapes = [_NUMBER.sub(b"0", line.raw[:40]) for line in lines]
+        counts = Counter(shapes)
+        odd = [n for n, shape in enumerate(shapes) if counts[shape] <= 2]
+        ranked = [*self.with_agents(query, self.likely(query)), *odd[:most], 0, 1, len(lines) - 1]
+        return sorted(list(dict.fromkeys(ranked))[:most])

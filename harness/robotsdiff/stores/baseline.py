@@ -36,7 +36,7 @@ _REAL_FILE = "-"
 _PROBES = "\0probes "
 _PACKED = re.compile(r"probes ([0-9a-f]{8})")
 _BLOCK_PREFIX = f"{SWEEP}/"
-_FIX = "Restore it from git, or delete it and run `robotsdiff accept`."
+_FIX = "Restore it from git, or delete it: `check` then says how to make a new one."
 
 
 # The agent, and the URL or the kind of question.

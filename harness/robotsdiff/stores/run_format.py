@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from robotsdiff.core.invocation import Invocation
 from robotsdiff.core.model import (
     CHANGES,
     CODE_OF,
@@ -41,6 +42,8 @@ ANY_FINDING = (*CHANGES, SETTING, *EDITS)
 UNREACHED = "unreached"
 # The spec of a column that was read from a record starts with one of these.
 RECORDED_AS = ("baseline:", "old:", "new:")
+# The spec of a parser that is compared with itself ends in this.
+AGAIN = " (again)"
 # A way of splitting two parsers: the cause, the pair's position and the direction.
 Way = tuple[str, int, Change]
 
@@ -60,6 +63,8 @@ class Header(Struct, frozen=True, kw_only=True, tag="header", tag_field="record"
     score_by: ScoreBy = "rfc9309"
     # Whether causes were looked for.
     attributed: bool = False
+    # The first release did not keep it.
+    invocation: Invocation = Invocation(is_repeatable=False)
 
     @property
     def specs(self) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from robotsdiff.core.text import visible
-from robotsdiff.report.document import Block, Code, Heading, Table, Text
+from robotsdiff.report.document import CODE_SPAN, Block, Code, Heading, Item, Table, Text
 
 # GitHub takes 65,536 characters in a comment. This leaves room for a line or two around it.
 COMMENT_BYTES = 60_000
@@ -27,8 +27,19 @@ def _inline(cell: Text | str | int) -> str:
         ticks = _backticks(text, 1)
         pad = " " * ("`" in text)
         return ticks + pad + text.replace("|", "\\|") + pad + ticks
-    text = _LINK_MAKERS.sub(r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", text))
+    parts = CODE_SPAN.split(text) if cell.has_code else [text]
+    text = "".join(f"`{part}`" if n % 2 else _escaped(part) for n, part in enumerate(parts))
     return f"**{text}**" if cell.strong and text else text
+
+
+def _escaped(text: str) -> str:
+    return _LINK_MAKERS.sub(r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", text))
+
+
+def _fenced(lines: Iterable[str], language: str, indent: str = "") -> str:
+    shown = list(map(visible, lines))
+    fence = _backticks("\n".join(shown), 3)
+    return "".join(f"{indent}{line}\n" for line in (fence + language, *shown, fence))
 
 
 def _pieces(block: Block) -> Iterator[str]:
@@ -36,8 +47,11 @@ def _pieces(block: Block) -> Iterator[str]:
     if isinstance(block, Heading):
         yield f"### {_inline(block.text)}\n"
     elif isinstance(block, Code):
-        text = "\n".join(map(visible, block.lines))
-        yield f"{_backticks(text, 3)}text\n{text}\n{_backticks(text, 3)}\n"
+        yield _fenced(block.lines, "text")
+    elif isinstance(block, Item):
+        detail = f"  \n  {_inline(block.detail)}" if block.detail else ""
+        command = _fenced([block.command], "sh", "  ") if block.command else ""
+        yield f"- {_inline(block.lead)}{detail}\n{command}"
     elif isinstance(block, Table):
         rules = ["--:" if n in block.numeric else "---" for n in range(len(block.columns))]
         yield f"| {' | '.join(map(_inline, block.columns))} |\n| {' | '.join(rules)} |\n"

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text as Line
 
 from robotsdiff.core.text import visible
-from robotsdiff.report.document import Block, Code, Heading, Table, Text
+from robotsdiff.report.document import Block, Code, Heading, Item, Table, Text
 
 _STYLES = {"plain": "", "dim": "dim", "good": "green", "warn": "yellow", "bad": "red"}
 # A pipe has no width to wrap at.
@@ -84,11 +84,22 @@ class _Layout:
                 yield (head + "  " if is_beside and not number else Line(" " * indent)) + piece
 
 
+def _item_lines(item: Item, console: Console) -> Iterator[Line]:
+    """A command is never wrapped, so that it can be copied."""
+    texts = filter(None, [item.lead, item.detail])
+    wrapped = (line for text in texts for line in _line(text).wrap(console, console.width - 4))
+    yield from (Line("    " if number else "  - ") + line for number, line in enumerate(wrapped))
+    if item.command:
+        yield _line(Text(f"      {item.command}", strong=True))
+
+
 def _lines(block: Block, console: Console) -> Iterable[Line]:
     if isinstance(block, Table):
         return _Layout(block, console).lines() if block.rows else ()
     if isinstance(block, Code):
         return (_line(f"    {line}") for line in block.lines)
+    if isinstance(block, Item):
+        return _item_lines(block, console)
     text = Text(block.text, block.tone, strong=True) if isinstance(block, Heading) else block
     return _line(text).wrap(console, console.width)
 

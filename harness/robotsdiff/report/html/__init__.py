@@ -2,7 +2,6 @@
 
 from robotsdiff.report.html.layouts import (
     ChangeLayout,
-    CheckLayout,
     Layout,
     ReleaseLayout,
     SurveyLayout,
@@ -16,7 +15,7 @@ from robotsdiff.report.views.changes import ChangeView, CheckView, HistoryView
 HOSTS_HIDDEN = b" host and file names hidden</span>"
 _LAYOUTS: dict[type[View], type[Layout]] = {
     ChangeView: ChangeLayout,
-    CheckView: CheckLayout,
+    CheckView: ChangeLayout,
     HistoryView: ReleaseLayout,
 }
 

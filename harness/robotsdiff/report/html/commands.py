@@ -3,16 +3,19 @@
 import base64
 import glob
 import gzip
+import os
 import re
-import shlex
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from robotsdiff.core.model import Case, Query
+from robotsdiff.core.invocation import SETUP
+from robotsdiff.core.model import Case, ParserInfo, Query
 from robotsdiff.core.questions import ACCESS
+from robotsdiff.core.shell import our_command, printf
 from robotsdiff.parsers.specs import specs_like
 from robotsdiff.report.masking import Mask, is_bundled
+from robotsdiff.results.labels import plain_spec
 from robotsdiff.robots.urls import origin_of
 from robotsdiff.sources.walk import BUNDLED, SWEEP
 from robotsdiff.stores.run_format import RECORDED_AS, Header
@@ -24,9 +27,8 @@ _LONGEST_ARGUMENT = 1000
 _ARCHIVE = re.compile(r".*?\.(?:zip|tar|tgz|gz|bz2|xz)(?=/)", re.IGNORECASE)
 # The sources of other commands are not files that `explain` reads.
 _COMMANDS_ON_FILES = ("run", "diff", "check", "history", "explain")
-# `printf '%b'` knows octal escapes in every shell, and hexadecimal ones only in some.
-_PRINTF_ESCAPES = {byte: f"\\0{byte:03o}" for byte in (*range(0x20), *range(0x7F, 0x100))}
-_PRINTF_ESCAPES |= {ord("\\"): "\\\\", ord("\n"): "\\n", ord("\r"): "\\r", ord("\t"): "\\t"}
+_LEFT_OUT = "The command is left out, because it could name a host or file."
+_ONLY_TODAYS = "The earlier parser cannot be installed again, so this asks only today's."
 
 
 class Command(NamedTuple):
@@ -39,17 +41,6 @@ class Command(NamedTuple):
 class _Input(NamedTuple):
     pipe: str
     arguments: list[str]
-
-
-def _printf(data: bytes) -> str:
-    return f"printf '%b' {shlex.quote(data.decode('latin-1').translate(_PRINTF_ESCAPES))}"
-
-
-def _quoted(argument: str) -> str:
-    """A page changes raw control characters, and nobody can read them before pasting."""
-    if argument.isprintable():
-        return shlex.quote(argument)
-    return f'"$({_printf(argument.encode("utf-8", "surrogateescape"))})"'
 
 
 def _is_passable(argument: str) -> bool:
@@ -66,17 +57,16 @@ class Commands:
 
     def __init__(self, header: Header, mask: Mask) -> None:
         self._header, self._mask = header, mask
-        self._stand_ins = {
+        self._live = {parser.spec: self._live_spec(parser) for parser in header.parsers}
+
+    def _live_spec(self, parser: ParserInfo) -> str:
+        """What to type to get this parser again."""
+        spec, mask = parser.spec, self._mask
+        if spec.startswith(RECORDED_AS) or spec.endswith("==latest") or mask.label(spec) != spec:
             # The spec of a commit names its repository.
-            parser.spec: next(
-                (spec for spec in specs_like(parser) if not (mask.hides and "@git+" in spec)),
-                parser.name,
-            )
-            for parser in header.parsers
-            if parser.spec.startswith(RECORDED_AS)
-            or parser.spec.endswith("==latest")
-            or mask.label(parser.spec) != parser.spec
-        }
+            like = (each for each in specs_like(parser) if not (mask.hides and "@git+" in each))
+            return next(like, parser.name)
+        return self._header.invocation.respelt.get(spec, plain_spec(spec))
 
     def for_row(self, case: Case, query: Query, specs: Iterable[str]) -> Command:
         if is_bundled(self._header, case.source):
@@ -93,10 +83,10 @@ class Commands:
     def piped(self, case: Case, query: Query, specs: Iterable[str]) -> Command:
         """A command that holds the body itself, so that it works anywhere."""
         if case.served:
-            return Command(remark="A served case needs its corpus file: give that to `explain`.")
+            return Command(remark="This test fetches the file, so `explain` needs its corpus file.")
         found = _printed(case.body) or (None if self._mask.hides else _packed(case.body))
         if self._mask.hides and (not found or self._mask.alters(case, query)):
-            return Command(remark="The command is left out, because it could name a host or file.")
+            return Command(remark=_LEFT_OUT)
         if not found:
             return Command(remark="The file is too large for a command. run.jsonl holds it.")
         return self._command(found, query, specs)
@@ -115,8 +105,14 @@ class Commands:
         # A backslash is an escape that stands for an invisible character of the name.
         if "\\" in source or not _is_passable(source + case.id):
             return None
+        case_id = case.id
+        if header.command == "check" and "://" not in case.source:
+            # A baseline names files from the configuration's folder.
+            source = os.path.normpath(os.path.join(header.invocation.root, source))
+            case_id = os.path.normpath(os.path.join(header.invocation.root, case_id))
+            case_id = case_id if case.real else case.id
         path = f"./{source}" if source.startswith("-") else source
-        return _Input("", [path] if is_whole_file else [path, "--case", glob.escape(case.id)])
+        return _Input("", [path] if is_whole_file else [path, "--case", glob.escape(case_id)])
 
     def _command(self, found: _Input, query: Query, specs: Iterable[str]) -> Command:
         file, *options = found.arguments
@@ -124,17 +120,24 @@ class Commands:
         if query.kind != ACCESS:
             url, options = [], [*options, "--all"]
         elif not _is_askable(query):
-            url, remark = [], "This query cannot go on a command line, so the file is explained."
+            url, remark = [], "This URL cannot go on a command line, so the file is explained."
         if _is_passable(query.agent) and (query.agent or url):
             options += ["--agent", query.agent]
-        live = dict.fromkeys(self._stand_ins.get(spec, spec) for spec in specs)
+        invocation, asked = self._header.invocation, list(specs)
+        if self._mask.hides and invocation.values("--config"):
+            return Command(remark=_LEFT_OUT)
+        live = dict.fromkeys(self._live.get(spec, spec) for spec in asked)
+        if len(live) < len(asked) and asked[0].startswith(RECORDED_AS):
+            remark = f"{remark} {_ONLY_TODAYS}".strip()
         options += [word for spec in live for word in ("-p", spec)]
-        words = " ".join(map(_quoted, [file, *url, *options]))
-        return Command(f"{found.pipe}robotsdiff explain {words}", remark)
+        if set(invocation.values("--reference")) & {*live, *(s.partition("=")[0] for s in live)}:
+            options += invocation.words("--reference")
+        words = ["explain", file, *url, *options, *invocation.words(*SETUP)]
+        return Command(found.pipe + our_command(words), remark)
 
 
 def _printed(body: bytes) -> _Input | None:
-    return _Input(f"{_printf(body)} | ", ["-"]) if len(body) <= _LONGEST_PRINTED_BODY else None
+    return _Input(f"{printf(body)} | ", ["-"]) if len(body) <= _LONGEST_PRINTED_BODY else None
 
 
 @lru_cache(maxsize=1)

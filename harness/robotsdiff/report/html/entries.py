@@ -4,31 +4,38 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from markupsafe import Markup
+from msgspec import structs
+
 from robotsdiff.core.model import Case
 from robotsdiff.core.text import clip
+from robotsdiff.report.causes import lead_sentence, witness_sides
 from robotsdiff.report.html.commands import Command, Commands
 from robotsdiff.report.html.excerpts import Body, Excerpt
-from robotsdiff.report.html.rows import ShownQuery, shown_answer, shown_query, shown_serving
+from robotsdiff.report.html.rows import ShownQuery, shown_answers, shown_query, shown_serving
 from robotsdiff.report.html.sampling import Sampler
-from robotsdiff.report.masking import Mask
+from robotsdiff.report.masking import Mask, is_bundled
 from robotsdiff.report.views.base import View
 from robotsdiff.results.tables import Effect
-from robotsdiff.stores.run_format import Witness
+from robotsdiff.robots.urls import path_of
+from robotsdiff.stores.run_format import Header, Witness
 
 
 class ShownWitness(NamedTuple):
     serving: str
     excerpt: Excerpt
     query: ShownQuery
-    # The spec and its answer: the reference or the old one first.
-    outcomes: list[tuple[str, str]]
+    # Each parser with its answer: the reference or the old one first.
+    outcomes: list[tuple[str, Markup]]
     command: Command
 
 
 class Entry(NamedTuple):
     """An effect, as the page shows it."""
 
+    number: int
     effect: Effect
+    story: str
     # How many entries of the same cause come before it.
     rank: int
     witness: ShownWitness | None
@@ -38,28 +45,41 @@ class Entry(NamedTuple):
 def entries(view: View, sampler: Sampler, mask: Mask, commands: Commands) -> Iterator[Entry]:
     """Call once the sampler has seen every result."""
     seen: Counter[str] = Counter()
-    for effect in view.effects:
+    for number, effect in enumerate(view.effects, 1):
         affected, shown = sampler.affected(effect[:3]), None
+        story = lead_sentence(view.summary, effect[:3])
         if witness := view.summary.witness(*effect[:3]):
             source = dict(affected).get(witness.source, witness.source)
-            shown = _shown_witness(witness, source, mask, commands)
-        names = [clip(mask.case_name(*case), 200) for case in affected]
-        yield Entry(effect, seen[effect.cause], shown, names)
+            case = Case(witness.source, source, witness.body, (witness.query,))
+            case = structs.replace(case, served=witness.served)
+            shown = _shown_witness(view.header, witness, case, mask, commands)
+            if _gives_away(story, view.header, case, mask):
+                story = view.summary.cause(effect.cause).sentence
+        names = [clip(mask.case_name(*named), 200) for named in affected]
+        yield Entry(number, effect, mask.label(story), seen[effect.cause], shown, names)
         seen[effect.cause] += 1
 
 
-def _shown_witness(witness: Witness, source: str, mask: Mask, commands: Commands) -> ShownWitness:
-    query = witness.query
-    case = Case(witness.source, source, witness.body, (query,), served=witness.served)
+def _gives_away(story: str, header: Header, case: Case, mask: Mask) -> bool:
+    """A story quotes its witness cut short, so it is left out whole and not masked."""
+    if not mask.hides or is_bundled(header, case.source):
+        return False
+    (query,), story = case.queries, mask.label(story)
+    is_altered = mask.alters(case, structs.replace(query, url=path_of(query.url).decode()))
+    return is_altered or bool(case.served) or mask.text(story, case.source) != story
+
+
+def _shown_witness(
+    header: Header, witness: Witness, case: Case, mask: Mask, commands: Commands
+) -> ShownWitness:
+    query, source, words = witness.query, case.source, list(witness.outcomes.values())
     # A pipe cannot say how a body is served, so the command names the case that it came from.
     command = commands.for_row if witness.served and source != witness.source else commands.piped
+    names = map(mask.label, witness_sides(header, witness))
     return ShownWitness(
         shown_serving(witness.served, mask),
-        Body(witness.body, source, mask).outline(),
+        Body(witness.body, source, mask).outline(query),
         shown_query(query, source, mask),
-        [
-            (mask.label(spec), shown_answer(word, source, mask))
-            for spec, word in witness.outcomes.items()
-        ],
+        list(zip(names, shown_answers([words[0], words[-1]], source, mask), strict=True)),
         command(case, query, witness.outcomes),
     )

@@ -1,6 +1,5 @@
 """The part of a body that bears on one query, with its invisible bytes written out."""
 
-import html
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from markupsafe import Markup, escape
 
 from robotsdiff.core.model import Query
 from robotsdiff.core.text import visible
+from robotsdiff.report.abridging import kept_parts
 from robotsdiff.report.masking import Mask
 from robotsdiff.robots.excerpts import Excerpter
 
@@ -16,7 +16,7 @@ LINES_SHOWN = 16
 LINE_WIDTH = 160
 # Looking for the rules near a URL reads every line.
 _MOST_LINES_SEARCHED = 50_000
-_BYTES_MASKED = 8 * LINE_WIDTH
+_GAP = Markup("<i>…</i>")
 
 
 class ShownLine(NamedTuple):
@@ -37,20 +37,18 @@ class Excerpt(NamedTuple):
     size: int
 
 
-def marked_up(text: str, width: int = LINE_WIDTH) -> Markup:
+def marked_up(text: str, width: int = LINE_WIDTH, other: str = "") -> Markup:
     """HTML for a stranger's text, in which an escape cannot be mistaken for the same letters."""
     if len(text) <= width and text.isprintable():
         return escape(text)
-    parts: list[str] = []
-    for is_printable, run in groupby(text[: width + 1], str.isprintable):
-        shown = visible("".join(run))
-        kept = html.escape(shown[:width])
-        parts.append(kept if is_printable else f"<i>{kept}</i>")
-        width -= len(shown)
-        if width < 0:
-            parts.append("<i>…</i>")
-            break
-    return Markup("".join(parts))
+    return _GAP.join(map(_with_escapes, kept_parts(text, width, other)))
+
+
+def _with_escapes(text: str) -> Markup:
+    return Markup().join(
+        escape("".join(run)) if is_printable else Markup("<i>%s</i>") % visible("".join(run))
+        for is_printable, run in groupby(text, str.isprintable)
+    )
 
 
 class Body:
@@ -74,11 +72,10 @@ class Body:
         numbers = [position + 1 for position in wanted if 0 <= position < count]
         return self._excerpt(sorted(numbers[:LINES_SHOWN]), deciders, near)
 
-    def outline(self) -> Excerpt:
+    def outline(self, query: Query) -> Excerpt:
         """For a witness, in which every line matters. A long one is mostly padding."""
-        count, half = len(self._raws), LINES_SHOWN // 4
-        ends = [*range(1, half + 1), *range(count - half + 1, count + 1)]
-        return self._excerpt(range(1, count + 1) if count <= LINES_SHOWN else ends, {}, [])
+        most = LINES_SHOWN if len(self._raws) <= LINES_SHOWN else LINES_SHOWN // 2
+        return self._excerpt([n + 1 for n in Excerpter(self._body).telling(query, most)], {}, [])
 
     def _excerpt(
         self, numbers: Iterable[int], deciders: Mapping[int, Sequence[str]], near: Sequence[int]
@@ -93,11 +90,12 @@ class Body:
         return Excerpt(lines, len(self._raws) - last, len(self._body))
 
     def _text(self, raw: bytes) -> Markup:
-        shown = self._mask.line(raw[:_BYTES_MASKED].removesuffix(b"\n"), self._source)
+        longest = self._mask.longest_text
+        shown = self._mask.line(raw[:longest].removesuffix(b"\n"), self._source)
         text = shown.decode("utf-8", "surrogateescape")
         content = text.rstrip(" ")
-        if len(raw) > _BYTES_MASKED and len(text) <= LINE_WIDTH:
-            return marked_up(text) + Markup("<i>…</i>")
+        if len(raw) > longest:
+            return marked_up(text) + _GAP
         if content == text or len(text) > LINE_WIDTH:
             return marked_up(text)
         return marked_up(content) + Markup("<i>%s</i>") % ("·" * (len(text) - len(content)))

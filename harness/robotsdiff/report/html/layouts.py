@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from robotsdiff.core.model import FAULTS, SILENT, is_notable
+from robotsdiff.core.model import FAULTS, SILENT, Outcome, is_notable
 from robotsdiff.core.text import some_of
 from robotsdiff.report.html import vocabulary
 from robotsdiff.report.html.grids import MOST_COLUMNS, Grid, HeatMap, pair_grid
-from robotsdiff.report.html.sampling import Pick, Sampler, ScoringSampler
+from robotsdiff.report.html.sampling import ChangeSampler, Pick, Sampler, ScoringSampler
 from robotsdiff.report.html.vocabulary import Direction
 from robotsdiff.report.views.base import View
 from robotsdiff.results.counts import REAL_FILES
@@ -41,7 +41,8 @@ class Layout:
     def cause(self, result: Result, pair: int, position: int) -> str:
         """Empty where the pair does not differ."""
         old, new = (result.answers[column][position] for column in self.header.pairs[pair])
-        is_changed = self.header.change(old, new)
+        is_unfetched = result.case.served and Outcome.UNSUPPORTED in (old, new)
+        is_changed = self.header.change(old, new) and not is_unfetched
         return result.causes.get(pair, {}).get(position, NOT_ATTRIBUTED) if is_changed else ""
 
     def _causes(self, result: Result, pick: Pick) -> dict[int, str]:
@@ -59,7 +60,7 @@ class Layout:
         """The direction under which the filters find an answer. None if the row is not for it."""
         raise NotImplementedError
 
-    def is_notable(self, words: list[str], expected: str | None, is_marked: bool) -> bool:
+    def is_notable(self, words: list[str], expected: str | None, differs: bool) -> bool:
         raise NotImplementedError
 
     def heat_maps(self) -> list[HeatMap]:
@@ -107,7 +108,7 @@ class SurveyLayout(Layout):
         # The heat map counts a fault of the reference among the faults.
         return "fault" if direction == "mended" else direction
 
-    def is_notable(self, words: list[str], expected: str | None, is_marked: bool) -> bool:
+    def is_notable(self, words: list[str], expected: str | None, differs: bool) -> bool:
         return is_notable(words, expected)
 
     def heat_maps(self) -> list[HeatMap]:
@@ -126,7 +127,7 @@ class ChangeLayout(Layout):
 
     template = "changes.html"
     entry_template = "change_entry.html"
-    sampler = Sampler
+    sampler = ChangeSampler
     directions = vocabulary.IN_A_COMPARISON
 
     def places(self, result: Result, pick: Pick) -> Iterator[Place]:
@@ -144,20 +145,14 @@ class ChangeLayout(Layout):
     def mark(self, column: int, direction: str, cause: str, place: Place) -> str | None:
         return direction if column == self.header.pairs[place.pair or 0][1] else None
 
-    def is_notable(self, words: list[str], expected: str | None, is_marked: bool) -> bool:
-        return is_marked
+    def is_notable(self, words: list[str], expected: str | None, differs: bool) -> bool:
+        return differs
 
     def _columns(self) -> list[int]:
         return [new for _, new in self.header.pairs]
 
     def heat_maps(self) -> list[HeatMap]:
         return [HeatMap("reference", change_table(self.summary), self._columns())]
-
-
-class CheckLayout(ChangeLayout):
-    """The same, with what to do about it."""
-
-    template = "check.html"
 
 
 class ReleaseLayout(ChangeLayout):

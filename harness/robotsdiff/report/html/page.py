@@ -7,7 +7,9 @@ from markupsafe import Markup
 
 from robotsdiff.core.model import CHANGES, DEFAULT_AGENT
 from robotsdiff.core.text import clip, some_of
+from robotsdiff.report import causes
 from robotsdiff.report.html import vocabulary
+from robotsdiff.report.html.affected import shown_files
 from robotsdiff.report.html.commands import Commands
 from robotsdiff.report.html.entries import Entry, entries
 from robotsdiff.report.html.excerpts import LINE_WIDTH, LINES_SHOWN
@@ -16,18 +18,26 @@ from robotsdiff.report.html.layouts import Layout
 from robotsdiff.report.html.rows import URL_WIDTH, PageRow, RowMaker
 from robotsdiff.report.html.templating import asset, content_security_policy, environment
 from robotsdiff.report.masking import Mask
-from robotsdiff.report.notices import edit_lines, extent, fault_lines, note_lines, skipped_lines
+from robotsdiff.report.notices import (
+    edit_lines,
+    extent,
+    fault_lines,
+    note_lines,
+    old_faults_line,
+    skipped_lines,
+)
+from robotsdiff.report.views.opening import Opening, Step
 from robotsdiff.report.views.unreached import WHY_IT_MATTERS, code_lines
 from robotsdiff.report.watched import watched_line
-from robotsdiff.report.wording import CHANGE_TITLES
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import COLUMN_OF, family_rank
-from robotsdiff.stores.run_format import NOT_ATTRIBUTED
+from robotsdiff.stores.run_format import NOT_ATTRIBUTED, Header
 
 PAGE_BYTES = 5_000_000
 # For the parts that are not rows or causes. Where they take more, the rest is cut to fit.
 _FRAME_BYTES = 600_000
 _ENTRIES_SHARE = 0.35
+_FILES_SHARE = 0.25
 _OWN_ROWS_ON_TOP = 10
 _MOST_LINES = 100
 _CONSTANTS = {
@@ -35,7 +45,7 @@ _CONSTANTS = {
     "topics": vocabulary.FAMILY_TOPICS,
     "level": level,
     "CHANGES": CHANGES,
-    "CHANGE_TITLES": CHANGE_TITLES,
+    "causes": causes,
     "COLUMN_OF": COLUMN_OF,
     "DEFAULT_AGENT": DEFAULT_AGENT,
     "NOT_ATTRIBUTED": NOT_ATTRIBUTED,
@@ -86,9 +96,26 @@ def _fitting(
     return kept
 
 
-def _reading_order(row: PageRow) -> tuple[bool, bool, int]:
-    ranks = (_DIRECTION_ORDER.get(direction, len(CHANGES)) for _, direction, _ in row.marks)
-    return not row.is_notable, not row.is_own, min(ranks, default=len(CHANGES))
+def _masked(opening: Opening, header: Header, mask: Mask) -> Opening:
+    """Where hosts are hidden, a command stays only if it names nothing but parsers."""
+    headline, *findings = (
+        finding._replace(text=clip(mask.label(finding.text), 600))
+        for finding in (opening.headline, *opening.findings[:_MOST_LINES])
+    )
+    is_plain = not mask.hides or header.invocation.typed.keys() <= {"-p", "--family"}
+    steps = (
+        Step(when, mask.label(text), command)
+        if not command or (is_plain and mask.label(command) == command)
+        else Step(when, f"{text} The command is left out, as it could name a host or file.")
+        for when, text, command in opening.steps
+    )
+    return opening._replace(headline=headline, findings=findings, steps=tuple(steps))
+
+
+def _reading_order(row: PageRow) -> tuple[bool, bool, bool, int]:
+    ranks = (_DIRECTION_ORDER.get(mark.direction, len(CHANGES)) for mark in row.marks)
+    is_wrong = row.judged == "wrong"
+    return not row.is_notable, not is_wrong, not row.is_own, min(ranks, default=len(CHANGES))
 
 
 def _by_need(rows: Sequence[PageRow]) -> list[PageRow]:
@@ -111,6 +138,7 @@ class Page:
         for number, row in enumerate(self._rows, 1):
             row.number = number
         self._entries = list(entries(layout.view, sampler, mask, commands))
+        self._files = list(shown_files(layout.summary.reach, mask))
         self._jinja = environment()
         self._jinja.globals.update(self._shared_values())
 
@@ -143,7 +171,13 @@ class Page:
             "style": style,
             "script": script,
             "policy": Markup(content_security_policy(style, script)),
-            "headline": clip(mask.label(view.headline()), 600),
+            "opening": _masked(view.opening(), view.header, mask),
+            "stories": {entry.effect[:3]: entry.story for entry in self._entries},
+            "has_expectations": any(
+                row.place.against == "expectation" and row.causes for row in self._rows
+            ),
+            "old_faults": old_faults_line(summary) if view.header.is_comparison else "",
+            "labels": [clip(mask.label(label), 100) for label in view.labels],
             "watched": watched_line(layout.summary) if layout.header.is_gate else "",
             "alarms": _bounded([*map(mask.prose, layout.alarms()), *unreadable]),
             "faults": list(fault_lines(summary, mask)),
@@ -157,12 +191,12 @@ class Page:
             "heat_maps": [heat_map for heat_map in layout.heat_maps() if heat_map.families],
             "grid": layout.grid(),
             "directions": {"expectation": vocabulary.IN_A_RUN, "reference": layout.directions},
-            "shows_expected": any(row.expected or row.judged for row in self._rows),
+            "shows_expected": any(row.expected for row in self._rows),
             **_CONSTANTS,
         }
 
-    def _macro(self, template: str, name: str) -> Callable[[Any], Markup]:
-        macro: Callable[[Any], Markup] = getattr(self._jinja.get_template(template).module, name)
+    def _macro(self, template: str, name: str) -> Callable[..., Markup]:
+        macro: Callable[..., Markup] = getattr(self._jinja.get_template(template).module, name)
         return macro
 
     def _fitting_entries(self, room: float) -> list[tuple[Entry, Markup]]:
@@ -174,19 +208,27 @@ class Page:
     def _render(self, room: int) -> str:
         kept_entries = self._fitting_entries(room * _ENTRIES_SHARE)
         room -= sum(len(html.encode()) for _, html in kept_entries)
-        kept_rows = _fitting(_by_need(self._rows), self._macro("rows.html", "row"), room)
+        kept_files = _fitting(self._files, self._macro("files.html", "file"), room * _FILES_SHARE)
+        room -= sum(len(html.encode()) for _, html in kept_files)
+        numbers = {entry.effect[:3]: entry.number for entry, _ in kept_entries}
+        render = self._macro("rows.html", "row")
+        kept_rows = _fitting(_by_need(self._rows), lambda row: render(row, numbers), room)
         kept_rows.sort(key=lambda each: each[0].number)
         rows = [row for row, _ in kept_rows]
         by_family: dict[str, list[Markup]] = {}
         for row, html in kept_rows:
             by_family.setdefault(row.place.family, []).append(html)
+        wrong = {row.place.family for row in rows if row.judged == "wrong"}
+        order = sorted(by_family, key=lambda name: (name not in wrong, family_rank(name), name))
         return self._jinja.get_template(self._layout.template).render(
             own_rows=[row for row in rows if row.is_own and row.is_notable][:_OWN_ROWS_ON_TOP],
             entries=kept_entries,
             entries_left_out=len(self._entries) - len(kept_entries),
-            families=sorted(by_family.items(), key=lambda each: (family_rank(each[0]), each[0])),
+            families=[(name, by_family[name]) for name in order],
+            files=[html for _, html in kept_files],
+            files_listed=sum(len(file.names) for file, _ in kept_files),
             rows=rows,
             coverage=_coverage(self._layout.summary, rows),
-            row_directions={direction for row in rows for _, direction, _ in row.marks},
+            row_directions={mark.direction for row in rows for mark in row.marks},
             row_causes=sorted({cause for row in rows for cause in row.causes}),
         )

@@ -15,12 +15,14 @@ from robotsdiff.core.model import (
 )
 from robotsdiff.report.views.base import View
 from robotsdiff.results.counts import REAL_FILES
+from robotsdiff.results.judging import Judge
 from robotsdiff.stores.run_format import NOT_ATTRIBUTED, Result, Way
 
 _ROWS_FOR_CAUSES = 1000
 _FILES_NAMED = 3000
 _MOST_FILES_PER_CAUSE = 100
 _ROWS_PER_FAULT = 10
+_ROWS_THAT_LOOK_WRONG = 500
 _FAULT_CODE = re.compile(f"[{''.join(CODE_OF[fault] for fault in FAULTS)}]")
 
 
@@ -162,6 +164,25 @@ class Sampler:
 
     def _pair_of_fault(self, pairs: Iterator[int]) -> int | None:
         return next(pairs, None)
+
+
+class ChangeSampler(Sampler):
+    """Also picks the changes that look wrong, before all others."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self._judge = Judge(view.header, view.footer.causes)
+        self._wrong = _Pool(_ROWS_THAT_LOOK_WRONG * any(e.away for e in view.effects), 0, 2)
+
+    def picks(self, result: Result) -> Iterator[Pick]:
+        yield from super().picks(result)
+        if self._wrong.is_filled or result.case.block:
+            return
+        for pair in range(len(self._header.pairs)):
+            for position, _ in result.differences(self._header, pair):
+                ground = self._judge.ground(result, pair, position)
+                if ground and ground.judgement == "wrong" and (rank := self._wrong.take()):
+                    yield Pick(position, pair, rank)
 
 
 class ScoringSampler(Sampler):

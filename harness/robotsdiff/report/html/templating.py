@@ -14,9 +14,9 @@ from markupsafe import Markup, escape
 from robotsdiff.core.locations import cache_dir
 from robotsdiff.core.text import clip, counted, visible
 from robotsdiff.core.version import __version__
+from robotsdiff.report.document import CODE_SPAN
 
 _FOLDER = Path(__file__).parent
-_CODE = re.compile(r"`([^`]+)`")
 _SECTION = re.compile(r"\d+(\.\d+)*")
 _RFC = "https://www.rfc-editor.org/rfc/rfc9309"
 
@@ -43,7 +43,7 @@ def _printable(value: object) -> object:
 
 
 def _with_code(sentence: str) -> Markup:
-    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(visible(clip(sentence, 700))))))
+    return Markup(CODE_SPAN.sub(r"<code>\1</code>", str(escape(visible(clip(sentence, 1500))))))
 
 
 def _rfc_url(section: str) -> str:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from robotsdiff.report.wording import CHANGE_WORDS
+
 
 class Direction(NamedTuple):
     """How the page names and marks one way of differing."""
@@ -12,29 +14,28 @@ class Direction(NamedTuple):
     meaning: str
 
 
+_VALUES = "another delay, rate, visit time, host or sitemap"
 IN_A_RUN = {
-    "opened": Direction("▲", "too permissive", "allows what should be disallowed"),
-    "closed": Direction("▼", "too strict", "disallows what should be allowed"),
-    "fault": Direction("✕", "fault", "raised an error, crashed or timed out"),
-    "value": Direction(
-        "◆", "other value", "gives another delay, rate, visit time, host or sitemap"
-    ),
-    "differs": Direction("≠", "differs", "departs from the reference where nothing is expected"),
-    "mended": Direction("≠", "answers", "answers where the reference faults"),
+    "opened": Direction("▲", "too permissive", "would fetch what should be blocked"),
+    "closed": Direction("▼", "too strict", "would block what should be allowed"),
+    "fault": Direction("✕", "fails", "raised an error, crashed or timed out"),
+    "value": Direction("◆", "other value", f"gives {_VALUES}"),
+    "differs": Direction("≠", "differs", "differs from the reference, and neither is wrong"),
+    "mended": Direction("≠", "answers", "answers where the reference fails"),
 }
 # The reference is one parser among others, so a departure from it is not a mistake.
 ON_REAL_FILES = IN_A_RUN | {
-    "opened": Direction("▲", "opened", "allows what the reference disallows"),
-    "closed": Direction("▼", "closed", "disallows what the reference allows"),
-    "fault": Direction("✕", "fault", "it or the reference raised an error, crashed or timed out"),
+    "opened": Direction("▲", "more allowed", "would fetch what the reference blocks"),
+    "closed": Direction("▼", "more blocked", "would block what the reference allows"),
+    "fault": Direction("✕", "fails", "it or the reference raised an error, crashed or timed out"),
 }
 IN_A_COMPARISON = {
-    "opened": Direction("▲", "opened", "was disallowed, now allowed: the dangerous direction"),
-    "closed": Direction("▼", "closed", "was allowed, now disallowed: pages are lost"),
-    "fault": Direction("✕", "new fault", "now raises an error, crashes or times out"),
-    "mended": Direction("✓", "fault ended", "used to fault, now answers"),
-    "value": Direction("◆", "other value", "another delay, rate, visit time, host or sitemap"),
-    "lasting": Direction("!", "standing fault", "faults, but that is not a change"),
+    "opened": Direction("▲", CHANGE_WORDS["opened"], "was blocked: the dangerous direction"),
+    "closed": Direction("▼", CHANGE_WORDS["closed"], "was allowed: pages are lost"),
+    "fault": Direction("✕", CHANGE_WORDS["fault"], "now raises an error, crashes or times out"),
+    "mended": Direction("✓", CHANGE_WORDS["mended"], "used to fail, and now answers"),
+    "value": Direction("◆", CHANGE_WORDS["value"], _VALUES),
+    "lasting": Direction("!", "failing anyway", "fails, but that is no change"),
 }
 
 FAMILY_TOPICS = {
@@ -57,5 +58,5 @@ FAMILY_TOPICS = {
     "retrieval": "Fetching the file: statuses, redirects and broken connections",
     "unexplained": "No known feature accounts for these",
     "not attributed": "Causes were not looked for",
-    "real files": "Queries that belong to no family",
+    "real files": "Tests that belong to no family",
 }

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from robotsdiff.core.model import ParserInfo
 from robotsdiff.core.text import counted
 from robotsdiff.report import notices
 from robotsdiff.report.document import Block, Check, Heading, Report, Table, Text, literal
 from robotsdiff.report.masking import Mask
+from robotsdiff.report.views.opening import Opening
 from robotsdiff.report.views.run_data import run_data, run_sheets
 from robotsdiff.report.views.sites import site_answers
-from robotsdiff.report.wording import answer_cell, missing_line, parser_label, short_query
+from robotsdiff.report.wording import answer_cell, missing_line, short_query
 from robotsdiff.results.gate import judge
+from robotsdiff.results.labels import column_labels, pair_label
 from robotsdiff.results.sites import without_file_line
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import Effect, Tally, cause_table, effect_table, typed_rows
@@ -26,7 +27,7 @@ class View:
     json_tables: tuple[str, ...] = ()
     # What a row is listed for, and what the user's own queries did to be listed.
     noun = "disagreement"
-    own_verb = "split the parsers"
+    own_verb = "differ"
 
     def __init__(self, run: RunFile) -> None:
         self.summary = Summary(run)
@@ -35,7 +36,7 @@ class View:
         self.tallies = typed_rows(cause_table(self.summary), Tally)
         self.effects = typed_rows(effect_table(self.summary), Effect)
         self.site_answers = site_answers(self.summary, self.pair_label)
-        self.unit = "file" if self.summary.real_files else "case"
+        self.labels = column_labels(self.header)
 
     def report(self, show_all: bool = False) -> Report:
         return Report(
@@ -45,13 +46,9 @@ class View:
             checks=self.checks,
         )
 
-    def headline(self) -> str:
-        """The finding in one sentence."""
-        parsers, extent = self.header.parsers, notices.extent(self.summary)
-        if len(parsers) == 1:
-            return f"{parser_label(parsers[0])} was asked {extent}."
-        split = f"{self.summary.split_queries:,}" if self.summary.split_queries else "none"
-        return f"{len(parsers)} parsers disagree on {split} of {extent}."
+    def opening(self) -> Opening:
+        """The first screen."""
+        raise NotImplementedError
 
     def blocks(self, show_all: bool) -> Iterator[Block]:
         raise NotImplementedError
@@ -60,16 +57,15 @@ class View:
         """For JUnit. Only a comparison has any."""
         return iter(())
 
-    def pair_label(self, pair: int) -> str:
-        old, new = (self.header.parsers[column] for column in self.header.pairs[pair])
-        if old.name != new.name:
-            return f"{parser_label(old)} → {parser_label(new)}"
-        if old.version != new.version:
-            return f"{new.name} {old.version} → {new.version}"
-        return self._same_version_label(old, new)
+    def leading_effect(self, cause: str) -> Effect:
+        """The one that tells a cause's story: with a witness, and then with the most reach."""
+        return max(
+            (effect for effect in self.effects if effect.cause == cause),
+            key=lambda e: (bool(self.summary.witness(*e[:3])), e.own, e.files, e.queries),
+        )
 
-    def _same_version_label(self, old: ParserInfo, new: ParserInfo) -> str:
-        return f"{old.spec} → {new.spec}"
+    def pair_label(self, pair: int) -> str:
+        return pair_label(self.header, pair)
 
     def alarms(self) -> Iterator[str]:
         """What could make the rest mislead."""
@@ -94,22 +90,27 @@ class View:
             or len(self.header.parsers) < 2
         ):
             return
-        asked = counted(summary.own_queries, "query", "queries")
+        asked = counted(summary.own_queries, "answer")
         yield Heading(f"Your URLs: {summary.own_differing:,} of {asked} {self.own_verb}")
         rows = [
             [literal(source), literal(short_query(query)), *map(answer_cell, answers)]
             for source, query, answers in (kept if show_all else kept[:_OWN_ROWS_SHOWN])
         ]
         if rows:
-            yield Table(["file", "query", *self.header.specs], rows)
+            yield Table(["file", "URL", *self.labels], rows)
         if len(rows) >= _OWN_ROWS_SHOWN:
             yield Text(
                 f"These are the first {len(rows)}; --format csv --table urls has all.", "dim"
             )
 
+    def footnotes(self) -> Iterator[str]:
+        """What is worth knowing, and decides nothing."""
+        return iter(())
+
     def _note_blocks(self) -> Iterator[Block]:
         found = [Text(line, "warn") for line in notices.skipped_lines(self.summary, self.mask)]
-        found += [Text(line, "dim") for line in notices.note_lines(self.summary, self.mask)]
+        notes = (*self.footnotes(), *notices.note_lines(self.summary, self.mask))
+        found += [Text(line, "dim", has_code=True) for line in notes]
         if found:
             yield Heading("Notes")
             yield from found

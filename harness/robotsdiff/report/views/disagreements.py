@@ -14,7 +14,7 @@ from robotsdiff.stores.baseline import Baseline, Question
 Expected = dict[tuple[str, Question], Expectation]
 
 _INTRODUCTION = (
-    "Queries on which the parsers disagree, fault or miss the expectation. A miss is bold. "
+    "Tests on which the parsers disagree, fail or miss the expectation. A miss is bold. "
     "robotsdiff accept writes this page from the baselines."
 )
 
@@ -37,15 +37,15 @@ def _blocks(baselines: Mapping[str, Baseline], expected: Expected) -> Iterator[B
     for family, rows in by_family.items():
         if rows:
             yield Heading(family)
-            yield Table(["case", "query", "expected", *baselines], rows)
+            yield Table(["case", "asked", "expected", *baselines], rows)
     counts = (probes == "allow").astype(int)
     counts.insert(0, " split", list(map(splits, probes.to_numpy())))
     counts.insert(0, " probes", 1)
     files = counts.groupby("case").sum()
     rows = [[literal(i), *map(int, n)] for i, *n in files[files[" split"] > 0].itertuples()]
     if rows:
-        yield Heading("Real files, with the number of probes that each parser allows")
-        yield Table(["file", "probes", "split", *baselines], rows, range(1, len(baselines) + 3))
+        yield Heading("Real files, with the number of made-up URLs that each parser allows")
+        yield Table(["file", "URLs", "disputed", *baselines], rows, range(1, len(baselines) + 3))
 
 
 def _row(

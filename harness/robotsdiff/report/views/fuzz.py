@@ -51,4 +51,4 @@ def _blocks(header: Header, finds: Sequence[Find], seed: int, bodies: int) -> It
     ]
     if rows:
         yield Heading(f"Against {header.specs[header.pairs[0][0]]}")
-        yield Table(["cause", "new for", "witness"], rows)
+        yield Table(["cause", "new for", "example"], rows)

@@ -7,26 +7,44 @@ import pandas as pd
 
 from robotsdiff.core.model import UNEXPLAINED
 from robotsdiff.core.text import clip, counted, some_of
-from robotsdiff.report.document import Block, Cell, Heading, Table, Text, literal
-from robotsdiff.report.notices import fault_lines
+from robotsdiff.report.causes import lead_sentence, named_files, where
+from robotsdiff.report.document import Block, Cell, Heading, Item, Table, Text, literal
+from robotsdiff.report.notices import extent, fault_lines
+from robotsdiff.report.views.advice import survey_steps
 from robotsdiff.report.views.base import View
+from robotsdiff.report.views.departures import departures, survey_caveat
+from robotsdiff.report.views.opening import Finding, Opening
 from robotsdiff.report.views.sites import site_blocks
-from robotsdiff.report.wording import witness_line
+from robotsdiff.report.wording import parser_label
 from robotsdiff.results import tables
-from robotsdiff.results.tables import Tally
 
 _SIGNS = {"opened": "+", "closed": "-", "values": "~", "faults": "!"}
+_TOTALS = {"queries": "tests", "split": "disputed"}
 _CAUSES_SHOWN = 8
 
 
 class SurveyView(View):
     """Parsers side by side."""
 
+    def opening(self) -> Opening:
+        parsers, summary = self.header.parsers, self.summary
+        split = f"{summary.split_queries:,}" if summary.split_queries else "none"
+        headline = f"{len(parsers)} parsers disagree on {split} of {extent(summary)}."
+        if len(parsers) == 1:
+            headline = f"{parser_label(parsers[0])} was given {extent(summary)}."
+        steps = survey_steps(self.header, self.tallies[0].pair) if self.tallies else ()
+        return Opening(
+            Finding(headline), list(departures(summary)), survey_caveat(summary), None, steps
+        )
+
     def blocks(self, show_all: bool) -> Iterator[Block]:
         header, summary = self.header, self.summary
         yield from site_blocks(self.site_answers, show_all)
-        yield Text(self.headline(), strong=True)
+        opening = self.opening()
+        yield from opening.finding_blocks("plain")
         yield from self._alarm_blocks()
+        yield from opening.advice_blocks()
+        yield Heading("Parsers")
         rows: list[list[Cell]] = [
             [p.spec, p.version, p.runtime, Text(p.note, "warn")] for p in header.parsers
         ]
@@ -34,17 +52,19 @@ class SurveyView(View):
         yield from self._own_blocks(show_all)
         if not (missed := tables.expectation_table(summary)).empty:
             yield Heading(
-                "Expectations missed: + too permissive, - too strict, ~ other value, ! fault"
+                "Wrong answers: + fetches what it should not, - blocks what it should not, "
+                "~ other value, ! fails"
             )
             yield _family_table(missed, ["queries", "split"])
-        if not (departures := tables.reference_table(summary)).empty:
+        if not (on_files := tables.reference_table(summary)).empty:
             reference = header.specs[header.pairs[0][0]]
             yield Heading(
-                f"Real files, against {reference}: + opened, - closed, ~ other value, ! fault"
+                f"Real files, against {reference}: + fetches what it blocks, - blocks what it "
+                "allows, ~ other value, ! fails"
             )
-            yield _family_table(departures, ["split"])
+            yield _family_table(on_files, ["split"])
         if len(header.parsers) > 1:
-            yield Heading("Queries on which two parsers disagree")
+            yield Heading("Tests on which two parsers disagree")
             yield _grid(tables.both_ways(tables.pair_table(summary)), header.specs)
         if header.attributed and self.tallies and (summary.real_files or show_all):
             yield from self._cause_blocks(show_all)
@@ -53,8 +73,8 @@ class SurveyView(View):
             for column, fault, count, example in fault_lines(summary, self.mask)
         ]
         if rows:
-            yield Heading("Faults, which are never counted as verdicts")
-            yield Table(["parser", "fault", "queries", "first"], rows, [2], has_header=False)
+            yield Heading("Errors, crashes and timeouts, which never count as allowed or blocked")
+            yield Table(["parser", "failure", "tests", "first"], rows, [2], has_header=False)
         yield from self._note_blocks()
 
     def _cause_blocks(self, show_all: bool) -> Iterator[Block]:
@@ -65,24 +85,24 @@ class SurveyView(View):
         share = totals["queries"].get(UNEXPLAINED, 0) / total
         yield Heading(f"Causes of {counted(total, 'disagreement')} ({share:.1%} unexplained)")
         for name in names if show_all else names[:_CAUSES_SHOWN]:
-            cause = self.summary.cause(name)
-            section = f" RFC 9309 §{cause.section}" if cause.section else ""
-            yield Text(f"{name}: {cause.sentence}{section}")
-            rows = [self._cause_cells(tally) for tally in self.tallies if tally.cause == name]
-            yield Table(["parser", "files", "queries", "witness", "example"], rows, (), False)
+            yield self._cause_item(name)
         if not show_all and (rest := names[_CAUSES_SHOWN:]):
             yield Text(f"And {some_of(rest, 4)}: --all shows them.", "dim")
 
-    def _cause_cells(self, tally: Tally) -> list[Cell]:
-        example = self.summary.examples.cases(tally.cause, tally.pair)[0]
-        witness = next(iter(self.summary.witnesses(tally.cause, tally.pair)), None)
-        return [
-            tally.parser,
-            counted(tally.files, "file"),
-            _cell(tally._asdict() | {"faults": tally.faults + tally.mended}),
-            literal(witness_line(witness)),
-            literal(example if "://" in example else example.rpartition("/")[2], "dim"),
-        ]
+    def _cause_item(self, name: str) -> Item:
+        """The story of the parser that it touches most, then every parser's counts."""
+        summary, tallies = self.summary, [tally for tally in self.tallies if tally.cause == name]
+        effect = self.leading_effect(name)
+        counts = (
+            f"{t.parser} {_cell(t._asdict() | {'faults': t.faults + t.mended}).text} "
+            + where(summary, t.files)
+            for t in tallies
+        )
+        section, example = summary.cause(name).section, named_files(summary, effect)
+        facts = [f"{name}: {', '.join(counts)}", example and f"Seen in {example}"]
+        facts.append(section and f"See RFC 9309 §{section}")
+        lead = Text(lead_sentence(summary, effect[:3]), has_code=True)
+        return Item(lead, Text(". ".join(filter(None, facts)) + ".", "dim"))
 
 
 class RunView(SurveyView):
@@ -106,8 +126,8 @@ def _family_table(table: pd.DataFrame, totals: list[str]) -> Table:
     if "scored" in table:
         sums = table.groupby("parser", sort=False).sum(numeric_only=True)
         met = [Text(f"{row.met:,}/{row.scored:,}", strong=True) for _, row in sums.iterrows()]
-        rows.append([Text("total, met", strong=True), *sums[totals].iloc[0].tolist(), *met])
-    columns = ["family", *totals, *table["parser"].unique()]
+        rows.append([Text("total, right", strong=True), *sums[totals].iloc[0].tolist(), *met])
+    columns = ["family", *map(_TOTALS.__getitem__, totals), *table["parser"].unique()]
     return Table(columns, rows, numeric=range(1, len(columns)))
 
 

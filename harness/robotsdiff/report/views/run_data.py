@@ -1,7 +1,7 @@
 """A run as records: the one JSON shape, and the CSV tables."""
 
 import base64
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,9 +9,11 @@ import msgspec
 import pandas as pd
 
 from robotsdiff.core.questions import ACCESS, KINDS, VALUE_KINDS
+from robotsdiff.report.causes import story_of
 from robotsdiff.report.document import Sheet
 from robotsdiff.report.views.unreached import code_data
 from robotsdiff.results.gate import Verdict
+from robotsdiff.results.judging import Judge
 from robotsdiff.results.sites import ANY_PAIR
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.tables import (
@@ -23,7 +25,7 @@ from robotsdiff.results.tables import (
 )
 from robotsdiff.robots.real_files import each_copy
 from robotsdiff.stores.run_file import RunFile
-from robotsdiff.stores.run_format import Witness
+from robotsdiff.stores.run_format import Header, Witness
 
 Fields = dict[str, Any]
 RESULT_COLUMNS = ("source", "case", "family", "kind", "agent", "url", "expected", "authority")
@@ -35,11 +37,15 @@ _TABLES: dict[str, Callable[[Summary], pd.DataFrame]] = {
 }
 
 
+def _by_spec(header: Header, causes: Mapping[int, Mapping[int, str]], position: int) -> Fields:
+    return {header.spec_of(n): named[position] for n, named in causes.items() if position in named}
+
+
 def result_records(
     run: RunFile, changed_only: bool = False, kinds: Container[str] = KINDS
 ) -> Iterator[Fields]:
     """One for each query and file."""
-    header, specs = run.header, run.header.specs
+    header, specs, judge = run.header, run.header.specs, Judge(run.header, run.footer.causes)
     for result in run.results():
         case = result.case
         records: dict[int, Fields] = {}
@@ -48,11 +54,7 @@ def result_records(
             if query.kind not in kinds:
                 continue
             expectation = query.expectation(header.score_by)
-            causes = {
-                header.spec_of(pair): named[position]
-                for pair, named in result.causes.items()
-                if position in named
-            }
+            causes = _by_spec(header, result.causes, position)
             families = (run.footer.causes[cause].family for cause in causes.values())
             record: Fields = {
                 "family": case.family or next(filter(None, families), None),
@@ -63,7 +65,12 @@ def result_records(
                 "authority": expectation and expectation.citation(),
                 "outcomes": dict(zip(specs, result.words(position), strict=True)),
                 "causes": causes,
+                "also": _by_spec(header, result.also, position),
             }
+            if header.is_comparison:
+                pairs = range(len(header.pairs))
+                grounds = {header.spec_of(n): judge.ground(result, n, position) for n in pairs}
+                record["judged"] = {spec: g.judgement for spec, g in grounds.items() if g}
             if query.own:
                 record["own"] = True
             if case.served:
@@ -98,10 +105,13 @@ def _cause_records(summary: Summary) -> Iterator[Fields]:
     for row in cause_table(summary).to_dict("records") if header.attributed else ():
         name, pair, cause = row["cause"], row["pair"], summary.cause(row["cause"])
         witnesses = list(map(_witness_record, summary.witnesses(name, pair)))
+        stories = [story_of(header, witness) for witness in summary.witnesses(name, pair)]
         row |= {"family": cause.family, "reference": header.specs[header.pairs[pair][0]]}
         yield {column: row[column] for column in (*_CAUSE_COLUMNS, "toward", "away")} | {
             "sweep": row["swept_queries"],
             "sentence": cause.sentence,
+            "story": stories[0] if stories else cause.sentence,
+            "stories": stories,
             "rfc_section": cause.section or None,
             "examples": summary.examples.cases(name, pair),
             "witness": witnesses[0] if witnesses else None,
@@ -161,16 +171,17 @@ def run_sheets(summary: Summary) -> dict[str, Callable[[], Sheet]]:
     """The CSV tables, by the names that --table takes."""
 
     def results(own_only: bool = False) -> Sheet:
+        by_spec = ["causes", "also", *["judged"] * summary.header.is_comparison]
         rows = (
             [
                 *(record[column] for column in RESULT_COLUMNS),
                 *record["outcomes"].values(),
-                " ".join(dict.fromkeys(record["causes"].values())),
+                *(" ".join(dict.fromkeys(record.get(name, {}).values())) for name in by_spec),
             ]
             for record in result_records(summary.run, own_only or summary.header.is_comparison)
             if record.get("own") or not own_only
         )
-        return Sheet([*RESULT_COLUMNS, *summary.header.specs, "causes"], rows)
+        return Sheet([*RESULT_COLUMNS, *summary.header.specs, *by_spec], rows)
 
     def table(make: Callable[[Summary], pd.DataFrame]) -> Sheet:
         frame = make(summary)
@@ -178,7 +189,7 @@ def run_sheets(summary: Summary) -> dict[str, Callable[[], Sheet]]:
 
     return {
         "results": results,
-        "causes": lambda: Sheet.of([*_CAUSE_COLUMNS, "sentence"], _cause_records(summary)),
+        "causes": lambda: Sheet.of([*_CAUSE_COLUMNS, "sentence", "story"], _cause_records(summary)),
         "urls": partial(results, own_only=True),
         "sites": partial(table, _site_table),
         **{name.replace("_", "-"): partial(table, make) for name, make in _TABLES.items()},

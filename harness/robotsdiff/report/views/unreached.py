@@ -47,6 +47,8 @@ def code_lines(header: Header, footer: Footer, label: Callable[[int], str]) -> l
 
 def code_blocks(lines: Sequence[CodeLine], show_all: bool, is_brief: bool) -> Iterator[Block]:
     most = _STATEMENTS_IN_BRIEF if is_brief else _STATEMENTS_SHOWN
+    if lines and not lines[0].unreached:
+        yield Text("")
     for sentence, unreached in lines:
         if not unreached:
             yield Text(sentence, "dim")

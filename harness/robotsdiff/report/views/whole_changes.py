@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from robotsdiff.core.model import ParserInfo
 from robotsdiff.core.questions import VALUE_KINDS
 from robotsdiff.core.served import FETCH
 from robotsdiff.core.text import clip, some_of
+from robotsdiff.results.labels import plain_spec, sides
 from robotsdiff.results.whole_changes import WholeChange
 from robotsdiff.stores.run_format import Header
 
@@ -20,8 +20,8 @@ def whole_change_lines(
     """The blocks of one parser share a line."""
     blocks = sorted((change for change in changes if change.about == "block"), key=lambda c: c.pair)
     for change in changes:
-        old, new = _labels(*(header.parsers[column] for column in header.pairs[change.pair]))
-        spec = header.spec_of(change.pair)
+        old, new = sides(header, change.pair)
+        spec = plain_spec(header.spec_of(change.pair))
         if change.about == "method":
             yield change, _method_line(change, old, new)
         elif change.about == "setting":
@@ -36,23 +36,17 @@ def whole_change_lines(
         why = (
             "the settings that gave them have changed."
             if any(change.about == "setting" and change.pair == pair for change in changes)
-            else "the parser that gave them cannot be installed here. To see the queries, give "
-            "its old and new versions to `robotsdiff diff`."
+            else "the parser that gave them cannot be installed here. To see the tests, compare "
+            "its old and new versions with the `diff` command."
         )
         yield (
             listed[0]._replace(name="sweep", kinds=kinds),
             (
-                f"{header.spec_of(pair)} answers otherwise in these blocks of the sweep: "
-                f"{some_of((change.name for change in listed), 100)}. The baseline has only "
-                f"their digests, and {why}"
+                f"{plain_spec(header.spec_of(pair))} answers otherwise in these sets of generated "
+                f"tests: {some_of((change.name for change in listed), 100)}. Only a checksum of "
+                f"the earlier answers is on record, and {why}"
             ),
         )
-
-
-def _labels(old: ParserInfo, new: ParserInfo) -> tuple[str, str]:
-    if old.version == new.version:
-        return old.spec, new.spec
-    return f"{old.name} {old.version}", f"{new.name} {new.version}"
 
 
 def _setting(value: object) -> str:
@@ -62,7 +56,7 @@ def _setting(value: object) -> str:
 def _method_line(change: WholeChange, old: str, new: str) -> str:
     if change.before and change.after:
         return (
-            f"{new} supports other queries about {change.name} than {old}: {change.after:,} "
+            f"{new} supports other tests of {change.name} than {old}: {change.after:,} "
             f"against {change.before:,}."
         )
     if change.name == FETCH:

@@ -4,9 +4,15 @@
 const ROWS_BEFORE_FOLD = 8;
 const form = document.getElementById("filters");
 const controls = form ? [...form.querySelectorAll("input, select")] : [];
+const files = new Map([...document.querySelectorAll("#files li")].map(readFile));
 const families = [...document.querySelectorAll(".family")].map(readFamily);
 const rows = families.flatMap((family) => family.rows);
 let matching = [];
+
+function readFile(element) {
+  const names = element.querySelector(".names").textContent;
+  return [element.dataset.file, { element, names, text: names.toLowerCase() }];
+}
 
 function readFamily(section) {
   const family = { section, name: section.dataset.family, isUnfolded: false };
@@ -14,9 +20,10 @@ function readFamily(section) {
   family.rows = [...section.querySelectorAll(".row")].map((element) => ({
     element,
     family,
+    file: files.get(element.dataset.file),
     marks: element.dataset.marks.split(",").filter(Boolean).map((mark) => {
-      const [column, direction, cause] = mark.split(":");
-      return { column, direction, cause };
+      const [column, direction, cause, change] = mark.split(":");
+      return { column, direction, cause, change };
     }),
     answers: words(element.dataset.answers),
   }));
@@ -27,7 +34,8 @@ function words(text) {
   return text.split(/\s+/).filter(Boolean);
 }
 
-// The view: the filters' values, which the address holds after its "#".
+// The view is all in the address, after its "#": the filters' values, the families that are
+// unfolded (`more`), and the place to go to (`at`). A bare "#place" is that with no filter.
 
 function valueOf(control) {
   return control.type === "checkbox" ? String(+control.checked) : control.value;
@@ -56,35 +64,65 @@ function changedControls() {
   return controls.filter((control) => valueOf(control) !== defaultOf(control));
 }
 
-function recordView() {
+function addressOf(place) {
   const view = new URLSearchParams(changedControls().map((each) => [each.name, valueOf(each)]));
-  history.replaceState(null, "", `#${String(view) || "queries"}`);
+  for (const family of families) if (family.isUnfolded) view.append("more", family.name);
+  if (!String(view)) return `#${place ?? "queries"}`;
+  if (place) view.set("at", place);
+  return `#${view}`;
+}
+
+function recordView() {
+  applyFilters();
+  history.replaceState(null, "", addressOf());
+}
+
+function setView(view) {
+  setControls(view);
+  for (const family of families) family.isUnfolded = view.getAll("more").includes(family.name);
 }
 
 function followAddress() {
   const address = location.hash.slice(1);
-  if (address.includes("=") && form) {
-    setControls(new URLSearchParams(address));
+  const view = new URLSearchParams(address.includes("=") ? address : { at: address });
+  const target = document.getElementById(view.get("at") ?? "filters");
+  if (form) {
+    setView(view);
+    const row = rows.find((each) => each.element === target);
+    if (row && !matches(row, readFilters())) {
+      setView(new URLSearchParams("calm" in target.dataset ? "only=0" : ""));
+    }
     applyFilters();
-    form.scrollIntoView();
-    form.focus({ preventScroll: true });
-    return;
+    if (row?.element.hidden) {
+      row.family.isUnfolded = true;
+      applyFilters();
+    }
   }
-  const target = document.getElementById(address);
-  if (!target?.matches("details")) return;
-  const row = rows.find((each) => each.element === target);
-  if (row) reveal(row);
-  for (let box = target; box; box = box.parentElement.closest("details")) box.open = true;
-  target.scrollIntoView();
-  target.firstElementChild.focus({ preventScroll: true });
+  if (target) goTo(target);
 }
 
-function reveal(row) {
-  if (!matching.includes(row)) {
-    setControls(new URLSearchParams("calm" in row.element.dataset ? "only=0" : ""));
+function goTo(target) {
+  const box = target.closest(".entry") ?? target;
+  document.querySelector(".target")?.classList.remove("target");
+  box.classList.add("target");
+  for (let fold = box.closest("details"); fold; fold = fold.parentElement.closest("details")) {
+    fold.open = true;
   }
-  row.family.isUnfolded = true;
-  applyFilters();
+  box.scrollIntoView();
+  // The keyboard goes on from here.
+  const focused = box.matches("details") ? box.firstElementChild : box;
+  if (focused === box) box.tabIndex = -1;
+  focused.focus({ preventScroll: true });
+}
+
+// A link to a place keeps the filters, and a link to a view replaces them.
+function followLink(event) {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const address = link.hash.includes("=") ? link.hash : addressOf(link.hash.slice(1));
+  if (address === location.hash) followAddress();
+  else location.hash = address;
 }
 
 // Filtering
@@ -106,20 +144,21 @@ function differ(row, first, second) {
   return answer !== "-" && others.some((other) => other !== "-" && other !== answer);
 }
 
-function hasMark(row, { parser, versus, direction, cause }) {
-  if (!direction && !cause && (!parser || versus)) return true;
+function hasMark(row, { parser, versus, direction, cause, change }) {
+  if (!direction && !cause && !change && (!parser || versus)) return true;
   return row.marks.some(
     (mark) =>
       (!parser || mark.column === parser) &&
       (!cause || mark.cause === cause) &&
-      (direction ? mark.direction === direction : cause || mark.direction),
+      (!change || mark.change === change) &&
+      (direction ? mark.direction === direction : cause || change || mark.direction),
   );
 }
 
 // The command and the columns' names are left out: they would match every row.
 function searchText(row) {
   const parts = row.element.querySelectorAll(".what, .opened-row p, .file, dd");
-  return (row.text ??= [...parts].map((part) => part.textContent).join(" ").toLowerCase());
+  return [...[...parts].map((part) => part.textContent), row.file?.names].join(" ").toLowerCase();
 }
 
 function matches(row, filters) {
@@ -129,9 +168,10 @@ function matches(row, filters) {
     !(filters.own === "1" && !("own" in data)) &&
     (!filters.family || row.family.name === filters.family) &&
     (!filters.against || data.against === filters.against) &&
+    (!filters.judged || data.judged === filters.judged) &&
     (!filters.versus || differ(row, filters.parser, filters.versus)) &&
     hasMark(row, filters) &&
-    filters.terms.every((term) => searchText(row).includes(term))
+    filters.terms.every((term) => (row.text ??= searchText(row)).includes(term))
   );
 }
 
@@ -146,7 +186,24 @@ function applyFilters() {
   const count = document.getElementById("count");
   count.textContent = `${found} of ${all} rows`;
   count.dataset.view = view.length ? ` (${view.join(", ")})` : "";
-  document.getElementById("nothing").hidden = matching.length > 0;
+  const hasFile = showFiles(filters.terms);
+  document.getElementById("nothing").hidden = matching.length > 0 || hasFile;
+  if (files.size) document.getElementById("only-files").hidden = matching.length > 0 || !hasFile;
+}
+
+// Gives whether the search names an affected file.
+function showFiles(terms) {
+  let isFound = false;
+  for (const { element, text } of files.values()) {
+    element.hidden = !terms.every((term) => text.includes(term));
+    isFound ||= terms.length > 0 && !element.hidden;
+  }
+  if (files.size) {
+    const list = document.getElementById("files");
+    list.hidden = terms.length > 0 && !isFound;
+    list.open = isFound;
+  }
+  return isFound;
 }
 
 function showRows(family, found, isShort) {
@@ -160,7 +217,7 @@ function showRows(family, found, isShort) {
 function unfold(family) {
   const next = matching.find((row) => row.family === family && row.element.hidden);
   family.isUnfolded = true;
-  applyFilters();
+  recordView();
   next.element.firstElementChild.focus();
 }
 
@@ -189,6 +246,10 @@ function csvRecord(row) {
     ...(document.body.matches(".comparison")
       ? [["old parser", names[0]], ["old", answers[0]], ["new parser", names[1]], ["new", answers[1]]]
       : names.map((name, number) => [name, answers[number]])),
+    ["authority", row.element.dataset.authority],
+    ["judged", row.element.dataset.judged.replace("none", "")],
+    ["also", [...row.element.querySelectorAll(".also")].map((each) => each.textContent).join(" ")],
+    ["files", row.file?.names ?? ""],
   ];
 }
 
@@ -203,29 +264,36 @@ function exportCsv() {
   link.click();
 }
 
+async function copyCommand(event) {
+  const button = event.target.closest(".copy");
+  if (!button) return;
+  const command = button.previousElementSibling;
+  getSelection().selectAllChildren(command);
+  // The clipboard's own interface is missing on plain http, as some CI servers are.
+  const isCopied = await Promise.resolve()
+    .then(() => navigator.clipboard.writeText(command.textContent))
+    .then(() => true, () => document.execCommand("copy"));
+  button.textContent = isCopied ? "Copied" : "Selected";
+  button.addEventListener("blur", () => (button.textContent = "Copy"), { once: true });
+}
+
 function start() {
   // Without this script these links lead to the tables, unfiltered.
   for (const link of document.querySelectorAll("a[data-view]")) link.hash = link.dataset.view;
   form.hidden = false;
   form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", () => {
-    applyFilters();
-    recordView();
-  });
+  form.addEventListener("input", recordView);
   document.getElementById("clear").addEventListener("click", () => {
-    setControls(new URLSearchParams());
-    applyFilters();
+    setView(new URLSearchParams());
     recordView();
   });
   document.getElementById("export").addEventListener("click", exportCsv);
   for (const family of families) family.button.addEventListener("click", () => unfold(family));
-  applyFilters();
 }
 
+document.body.classList.add("scripted");
 if (form) start();
 addEventListener("hashchange", followAddress);
-// A link to the address that is already shown fires no hashchange.
-addEventListener("click", (event) => {
-  if (event.target.closest("a")?.href === location.href) setTimeout(followAddress);
-});
+addEventListener("click", followLink);
+addEventListener("click", copyCommand);
 followAddress();

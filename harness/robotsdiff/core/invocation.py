@@ -1,0 +1,62 @@
+"""What the user typed, kept so that advice can repeat it."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from robotsdiff.core.shell import our_command
+
+# The options that decide how parsers run, and those that decide what they are asked.
+SETUP = ("--config", "--timeout")
+INPUTS = ("--family", "--id", "--agent", "--urls", "--max-probes")
+# Stands for the arguments that follow no option.
+SOURCE = "SOURCE"
+REPEATED = (SOURCE, "-p", "--reference", "--score-by", *INPUTS, *SETUP)
+_MOST_BYTES = 4000
+
+
+class Invocation(Struct, frozen=True, omit_defaults=True):
+    """Values are bytes, as a file's name may be any."""
+
+    typed: dict[str, tuple[bytes, ...]] = {}
+    # False if the input cannot be named again: it came through a pipe, or from very many sources.
+    is_repeatable: bool = True
+    # The way to the configuration's folder, from the one that the command ran in.
+    root: str = "."
+    # Configured specs that hold a path, as they would be typed in that folder.
+    respelt: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, typed: Mapping[str, Sequence[str]]) -> "Invocation":
+        kept = {name: tuple(map(os.fsencode, values)) for name, values in typed.items() if values}
+        files = (*kept.get(SOURCE, ()), *kept.get("--urls", ()))
+        is_piped = any(name == b"-" or name.startswith((b"/dev/", b"/proc/")) for name in files)
+        size = sum(len(value) for name in (SOURCE, *INPUTS) for value in kept.get(name, ()))
+        if is_piped or size > _MOST_BYTES:
+            return cls({n: kept[n] for n in kept if n not in (SOURCE, *INPUTS)}, False)
+        return cls(kept)
+
+    def values(self, name: str) -> list[str]:
+        return list(map(os.fsdecode, self.typed.get(name, ())))
+
+    def words(self, *names: str) -> Iterator[str]:
+        """These options, as they were given."""
+        for name in names:
+            for value in self.values(name):
+                yield from (
+                    ["./" * value.startswith("-") + value] if name == SOURCE else [name, value]
+                )
+
+    def on_same_input(self, *start: str) -> str | None:
+        """Another command, with the sources and options of this one."""
+        words = [*start, *self.words(SOURCE, *INPUTS, *SETUP)]
+        return our_command(words) if self.is_repeatable else None
+
+    def accept(self) -> str | None:
+        """The command that records what this one compared."""
+        return self.on_same_input("accept", *self.words("-p"))
+
+    def accept_in_prose(self) -> str:
+        command = self.accept()
+        return f"`{command}`" if command else "the `accept` command, on the same input and options"
