@@ -58,6 +58,8 @@ def test_large_upgrades_fit_one_screen(cli, other_python):
         shown = cli("diff", old, new, code=1).out
         assert cause in shown
         assert len(shown.splitlines()) <= 45
+        assert "(may now be fetched)" in shown and "(now blocked)" in shown
+    assert "(now failing)" in shown and "stay on CPython 3.13.13" in shown
 
 
 def test_a_change_on_a_real_file_is_judged_by_the_reference(cli):

@@ -23,6 +23,11 @@ def test_markdown_escapes_and_fits_a_comment():
     assert (len(long.encode()) < 65536, "Cut here" in long) == (True, True)
 
 
+def test_markdown_escapes_a_number_only_where_it_would_open_a_list():
+    text = markdown([Text("1. See (RFC 9309) in 0.3.1. Then"), Text("22) b")])
+    assert text == "1\\. See (RFC 9309) in 0.3.1. Then\n\n22\\) b\n"
+
+
 @pytest.mark.parametrize("width", [40, 80])
 def test_a_narrow_terminal_cuts_no_name_or_number(monkeypatch, width):
     class Terminal(io.StringIO):

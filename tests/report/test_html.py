@@ -205,8 +205,12 @@ def test_show_the_rows_keeps_to_its_direction(visit, corpus):
 def test_what_reviewers_read_has_no_jargon(visit, request, name):
     report = request.getfixturevalue(name)
     page = visit(report)
+    page.evaluate("document.querySelectorAll('style, script').forEach((each) => each.remove())")
+    # A case keeps its id, such as `four-octets`, since baselines record it.
+    banned = r"(?<![-/\w])(?:witness|moves|toward|octet)"
+    assert not re.findall(rf".{{0,30}}{banned}.{{0,30}}", page.text_content("body"), re.IGNORECASE)
     # Strangers' text, the names of cases and causes, and what the RFC says of a URL's query.
-    quoted = "style, script, code, .file, .row, .names, option, small, .entry .dim, .cause p, h3"
+    quoted = "code, .file, .row, .names, option, small, .entry .dim, .cause p, h3"
     page.evaluate(f"document.querySelectorAll('{quoted}').forEach((each) => each.remove())")
     texts = [page.locator("body").text_content()]
     for file in ("terminal.txt", "summary.md", "junit.xml"):

@@ -7,13 +7,14 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from msgspec import structs
 from playwright.sync_api import expect
 
 from robotsdiff.core.model import Answers, Case, Cause, Expectation, ParserInfo, Query
 from robotsdiff.report.html import html_report
 from robotsdiff.report.views.choice import view_of
 from robotsdiff.stores.run_file import open_run, write_run
-from robotsdiff.stores.run_format import Header, Result, Witness
+from robotsdiff.stores.run_format import Header, Neighbour, Result, Witness
 from support import ROOT, Cli, command_parser, corpus_file
 from support.pages import ROWS, assert_reproduces, exported, in_a_shell, pasted, report_of
 
@@ -245,9 +246,68 @@ def test_a_change_that_looks_wrong_has_a_row_however_many_come_before(visit, tmp
     expect(page.locator(f"{ROWS} .case")).to_have_text(["last.example"])
 
 
+def test_a_cause_that_is_both_right_and_wrong_says_so_and_names_a_wrong_case(visit, tmp_path, run):
+    wrong = change("b`c", "AD", "plain", Expectation("policy", "allow"), url=f"{URL}/mine")
+    page = visit(stored(tmp_path, [change("right.example", "AD"), wrong]))
+    expect(page.locator("h1")).to_contain_text("1 looks wrong and 1 right")
+    expect(page.locator("#causes h3")).to_contain_text("wrong in some tests, and right in others")
+    summary = run("report", "run.jsonl", "--format", "markdown").out
+    assert "One that looks wrong is `/a/mine` in b\\\\x60c." in summary
+
+
+def test_a_story_with_its_neighbour_reaches_the_page_and_every_export(visit, tmp_path, run):
+    query = Query("shopbot", "https://shop.example/x?sort=1")
+    near = Neighbour("Without the `=`", b"User-agent: *\nDisallow: /*sort\n", query, "disallow")
+    outcomes = {"p==1.0": "allow", "p==1.1": "disallow"}
+    body = b"User-agent: *\nDisallow: /*sort=\n"
+    witness = Witness("plain", 0, "closed", body, query, outcomes, "a", neighbour=near)
+    page = visit(stored(tmp_path, [change("a", "AD")], witnesses=(witness,)))
+    story = (
+        "`Disallow: /*sort=` now blocks `/x?sort=1` for `shopbot`; 1.0 let it through. "
+        "Without the `=`, both block it."
+    )
+    expect(page.locator(".entry h4")).to_have_text(story.replace("`", ""))
+    expect(page.locator(".witness")).not_to_contain_text("shop.example")
+    assert [row["story"] for row in exported(page)] == [story.replace("`", "")]
+    assert run("report", "run.jsonl", "--format", "json").json["causes"][0]["story"] == story
+    sheet = run("report", "run.jsonl", "--format", "csv", "--table", "causes").out
+    assert [row["story"] for row in csv.DictReader(io.StringIO(sheet))] == [story]
+
+
+def test_rows_that_open_come_first_and_among_them_those_with_deciding_lines(visit, tmp_path):
+    body = BODY.replace(b"\n", b"\r\n")
+    bare, lined = (change(name, "DA", body=body) for name in ("bare", "lined"))
+    answers = Answers("D", inferred_lines={0: 2}), Answers("A", inferred_lines={0: 0})
+    page = visit(
+        stored(tmp_path, [change("shut", "AD"), bare, structs.replace(lined, answers=answers)])
+    )
+    expect(page.locator(f"{ROWS} .case")).to_have_text(["lined", "bare", "shut"])
+    first = page.locator(ROWS).first
+    expect(first.locator(".decides")).to_have_text("2Disallow: /a◀ decides for p 1.0")
+    expect(first).to_contain_text("with CRLF line ends")
+
+
+def test_a_passing_page_calls_no_row_a_change(visit, tmp_path):
+    results = [change("a.example", "EE"), change("b.example", "DD")]
+    page = visit(stored(tmp_path, results), viewport=PHONE)
+    expect(page.get_by_text("nothing to do")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#queries h2")).to_have_text("Some unchanged tests")
+
+
+def test_a_history_gives_each_release_a_line_and_a_comparison_that_runs(visit, cli):
+    cli.write("my sites/a.example", OPENS)
+    cli.write("my sites/b.example", "User-agent: *\nDisallow: //cache/*\n")
+    page = visit(report_of(cli, "out", "history", "protego>=0.3.0,<=0.4.0", "my sites"))
+    expect(page.locator("h1")).to_contain_text("Look first at 0.3.1,")
+    expect(page.locator(".findings li")).to_contain_text(["0.3.1 changed", "0.4.0 changed"])
+    found = pasted(cli, page.locator("header .command").text_content(), code=1)
+    assert [parser["version"] for parser in found["parsers"]] == ["0.3.0", "0.4.0"]
+    assert {row["source"] for row in found["results"]} == {f"my sites/{n}.example" for n in "ab"}
+
+
 def test_in_a_history_a_rows_cause_leads_to_its_own_release(visit, tmp_path):
     page = visit(stored(tmp_path, [change("a.example", "DADA")], "history", releases=4))
-    expect(page.locator("header")).to_contain_text("p 1.0 is the last release before any")
+    expect(page.locator("header")).to_contain_text("stay on p 1.0, the last release without")
     for number in (1, 2, 3):
         row = page.locator(".row", has_text=f"→ 1.{number}")
         row.locator("summary").click()

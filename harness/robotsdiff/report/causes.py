@@ -2,7 +2,8 @@
 
 from robotsdiff.core.model import Expectation
 from robotsdiff.core.text import counted, some_of
-from robotsdiff.report.stories import story
+from robotsdiff.report.masking import Mask
+from robotsdiff.report.stories import asked, story
 from robotsdiff.results.judging import Judgement
 from robotsdiff.results.labels import short_sides, sides
 from robotsdiff.results.summary import Summary
@@ -37,6 +38,16 @@ def lead_sentence(summary: Summary, way: Way) -> str:
 def looks(count: int, judgement: Judgement) -> str:
     """As in `2 look wrong`."""
     return f"{count:,} {'looks' if count == 1 else 'look'} {judgement}"
+
+
+def right_and_wrong(count: int, right: int, wrong: int) -> str:
+    """Of this many changes, as in `2 look wrong and 30 right`. Empty if none was judged."""
+    if count and count in (right, wrong):
+        subject = {1: "that looks", 2: "both look"}.get(count, f"all {count:,} look")
+        return f"{subject} {'wrong' if wrong else 'right'}"
+    if wrong:
+        return looks(wrong, "wrong") + f" and {right:,} right" * bool(right)
+    return f"{looks(right, 'right')} and none wrong" if right else ""
 
 
 def authorities(expectations: list[Expectation]) -> str:
@@ -89,7 +100,16 @@ def judgements(summary: Summary, effect: Effect) -> str:
     return "; ".join(said) or "not judged"
 
 
-def named_files(summary: Summary, effect: Effect) -> str:
-    """The first two that it touches. A generated case's name tells nothing."""
-    files = effect.files - effect.swept_files
-    return ", ".join(summary.examples.cases(*effect[:3])[: min(files, 2)])
+def seen_in(summary: Summary, effect: Effect, mask: Mask) -> str:
+    """The first two files that it touches. A generated case's name tells nothing."""
+    if effect.away and effect.toward:
+        # The story may be of a change that looks right.
+        case, query = summary.examples.wrong[effect[:3]]
+        return f"One that looks wrong is {asked(query)} in {_named(case, mask)}."
+    cases = summary.examples.cases(*effect[:3])[: min(effect.files - effect.swept_files, 2)]
+    return f"Seen in {', '.join(_named(case, mask) for case in cases)}." if cases else ""
+
+
+def _named(case: str, mask: Mask) -> str:
+    """A backtick would start a span of code."""
+    return mask.case_name(case, case).replace("`", "\\x60")

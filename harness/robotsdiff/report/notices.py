@@ -30,7 +30,10 @@ def extent(summary: Summary) -> str:
         has_copies = summary.real_files > summary.distinct_files
         distinct = f" ({summary.distinct_files:,} distinct)" * has_copies
         parts.append(counted(summary.real_files, "file") + distinct)
-    queries = counted(summary.queries - summary.swept_queries, "test")
+    listed = summary.queries - summary.swept_queries
+    if summary.swept_queries and summary.written_cases and not summary.real_files:
+        return f"{listed:,} written and {counted(summary.swept_queries, 'generated test')}"
+    queries = counted(listed, "test")
     found = [f"{queries} in {' and '.join(parts)}"] if parts else []
     if summary.swept_queries:
         found.append(counted(summary.swept_queries, "generated test"))
@@ -74,10 +77,11 @@ def skipped_lines(summary: Summary, mask: Mask) -> Iterator[str]:
 
 def note_lines(summary: Summary, mask: Mask) -> Iterator[str]:
     """What was odd, capped or sampled."""
+    firsts = {oddity: mask.case_name(n, n) for oddity, n in summary.examples.odd_files.items()}
     odd = [
-        f"{count:,} {oddity} ({mask.name(summary.examples.odd_files[oddity])})"
+        f"{count:,} {oddity} ({'such as ' * (count > 1)}{firsts[oddity]})"
         for oddity, count in summary.oddities.most_common()
     ]
     if odd:
-        yield f"Evaluated as they are: {', '.join(odd)}."
+        yield f"Odd files, tested as they are: {', '.join(odd)}."
     yield from map(mask.prose, summary.footer.notes)

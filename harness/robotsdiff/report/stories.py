@@ -33,7 +33,8 @@ def story(witness: Witness, old: str, new: str, is_comparison: bool) -> str:
     else:
         does = _verb(after, subject, query, in_past=False)
         opening = f"{_setting(witness)}, {new} {'now ' * is_comparison}{does}"
-    sentence = f"{opening}; {old} {_verb(before, 'it', query, in_past=is_comparison)}."
+    earlier = _verb(before, "it", query, in_past=is_comparison)
+    sentence = f"{opening}{_for_whom(query)}; {old} {earlier}."
     if (near := witness.neighbour) and near.answer in VERDICTS:
         return f"{sentence} {near.contrast}, both {_BOTH[near.answer]}."
     return sentence
@@ -47,15 +48,26 @@ def _verb(answer: str, subject: str, query: Query, in_past: bool) -> str:
     return f"{gives} {value}" if subject == "it" else f"{gives} {value} as {subject}"
 
 
+def asked(query: Query) -> str:
+    """As in "`/a` for `somebot`"."""
+    return _subject(query) + _for_whom(query)
+
+
+def bare_url(query: Query) -> str:
+    """Without the site, unless that may matter."""
+    is_plain = has_plain_form(query.url) and not query.file_origin
+    return query.url.removeprefix(origin_of(query.url) * is_plain)
+
+
 def _subject(query: Query) -> str:
     if query.kind != ACCESS:
-        asked = f"the {query.kind.replace('-', ' ')}"
-    elif has_plain_form(query.url) and not query.file_origin:
-        asked = _quoted(query.url.removeprefix(origin_of(query.url)))
-    else:
-        asked = _quoted(query.url)
+        return f"the {query.kind.replace('-', ' ')}"
+    return _quoted(bare_url(query))
+
+
+def _for_whom(query: Query) -> str:
     is_anyone = query.agent == DEFAULT_AGENT or not (query.agent or query.kind == ACCESS)
-    return asked if is_anyone else f"{asked} for {_quoted(query.agent)}"
+    return "" if is_anyone else f" for {_quoted(query.agent)}"
 
 
 def _lone_rule(witness: Witness) -> str:

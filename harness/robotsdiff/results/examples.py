@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from itertools import chain
 from typing import NamedTuple
 
-from robotsdiff.core.model import Change, Query
+from robotsdiff.core.model import Cause, Change, Query
+from robotsdiff.results.judging import Judge
 from robotsdiff.stores.run_format import Header, Result, Way
 
 _CASES_NAMED = 8
@@ -23,11 +24,13 @@ class OwnRow(NamedTuple):
 class Examples:
     """Filled in the same pass as the counts."""
 
-    def __init__(self, header: Header) -> None:
-        self._header = header
+    def __init__(self, header: Header, causes: Mapping[str, Cause]) -> None:
+        self._header, self._judge = header, Judge(header, causes)
         self._cases: dict[tuple[str, int], dict[Change, list[str]]] = defaultdict(dict)
         self._with_own: set[Way] = set()
         self.own_rows: list[OwnRow] = []
+        # The first change that looks wrong: the case's id and the query.
+        self.wrong: dict[Way, tuple[str, Query]] = {}
         self.odd_files: dict[str, str] = {}
         # By column and outcome: the case's id and the detail.
         self.faults: dict[tuple[int, str], tuple[str, str]] = {}
@@ -50,6 +53,15 @@ class Examples:
                 self._with_own.add(way)
                 named.insert(0, case.id)
             named[:] = list(dict.fromkeys([*named, *case.ids[:_CASES_NAMED]]))[:_CASES_NAMED]
+            if self._header.is_comparison and not case.block and way not in self.wrong:
+                self._note_wrong(result, way, positions)
+
+    def _note_wrong(self, result: Result, way: Way, positions: list[int]) -> None:
+        for position in positions:
+            ground = self._judge.ground(result, way[1], position)
+            if ground and ground.judgement == "wrong":
+                self.wrong[way] = result.case.id, result.case.queries[position]
+                return
 
     def cases(self, cause: str, pair: int, change: Change | None = None) -> list[str]:
         """Ids of cases that a cause touches, in one direction or in any. The user's own lead."""

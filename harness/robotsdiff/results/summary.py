@@ -20,7 +20,7 @@ class Summary:
         self.run, self.header, self.footer = run, run.header, run.footer
         self.written_cases = self.real_files = self.distinct_files = 0
         self.oddities: Counter[str] = Counter()
-        self.examples, self.reach = Examples(run.header), Reach()
+        self.examples, self.reach = Examples(run.header, run.footer.causes), Reach()
         patterns, effects = PatternCounts(run.header), EffectCounts(run.header, run.footer.causes)
         sites = SiteCounts(run.header)
         for result in run.results():

@@ -9,7 +9,9 @@ from robotsdiff.report.document import CODE_SPAN, Block, Code, Heading, Item, Ta
 # GitHub takes 65,536 characters in a comment. This leaves room for a line or two around it.
 COMMENT_BYTES = 60_000
 _CUT = "\n\n*Cut here to fit a comment. --format json has it all.*\n"
-_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&]|^[-+#=](?![\w.])|(?<=\d)[.)](?= )")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~$&]|^[-+#=](?![\w.])")
+# Only at the start of a line does a number open a list.
+_LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 # An invisible joiner stops GitHub from making mentions, issue links and emoji of the text.
 _LINK_MAKERS = re.compile(r"@(?=\w)|#(?=\d)|:(?=//|\w+:)|(?<=www)\.")
 
@@ -33,7 +35,8 @@ def _inline(cell: Text | str | int) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _LINK_MAKERS.sub(r"\g<0>&#8288;", _MARKUP.sub(r"\\\g<0>", text))
+    text = _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
+    return _LINK_MAKERS.sub(r"\g<0>&#8288;", text)
 
 
 def _fenced(lines: Iterable[str], language: str, indent: str = "") -> str:

@@ -15,6 +15,7 @@ from robotsdiff.report.html.excerpts import Body, Excerpt
 from robotsdiff.report.html.rows import ShownQuery, shown_answers, shown_query, shown_serving
 from robotsdiff.report.html.sampling import Sampler
 from robotsdiff.report.masking import Mask, is_bundled
+from robotsdiff.report.stories import bare_url
 from robotsdiff.report.views.base import View
 from robotsdiff.results.tables import Effect
 from robotsdiff.robots.urls import path_of
@@ -79,7 +80,8 @@ def _shown_witness(
     return ShownWitness(
         shown_serving(witness.served, mask),
         Body(witness.body, source, mask).outline(query),
-        shown_query(query, source, mask),
+        # The example is not the site's own file, so a plain URL goes without the site.
+        shown_query(structs.replace(query, url=bare_url(query)), source, mask),
         list(zip(names, shown_answers([words[0], words[-1]], source, mask), strict=True)),
         command(case, query, witness.outcomes),
     )

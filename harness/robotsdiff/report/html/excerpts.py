@@ -35,6 +35,7 @@ class Excerpt(NamedTuple):
     lines: list[ShownLine]
     lines_after: int
     size: int
+    hides_crlf: bool
 
 
 def marked_up(text: str, width: int = LINE_WIDTH, other: str = "") -> Markup:
@@ -54,7 +55,9 @@ def _with_escapes(text: str) -> Markup:
 class Body:
     """One file, read once for all of its rows."""
 
-    def __init__(self, body: bytes, source: str, mask: Mask) -> None:
+    def __init__(self, body: bytes, source: str, mask: Mask, is_real: bool = False) -> None:
+        # Many sites end every line so, and a mark on each would only distract.
+        self._hides_crlf = is_real and 0 < body.count(b"\r\n") == body.count(b"\n")
         self._body, self._source, self._mask = body, source, mask
         self._raws = body.splitlines(keepends=True)
         self._texts: dict[int, Markup] = {}
@@ -87,11 +90,12 @@ class Body:
             text, gap = self._texts[number], number - last - 1
             lines.append(ShownLine(number, text, deciders.get(number, ()), number in near, gap))
             last = number
-        return Excerpt(lines, len(self._raws) - last, len(self._body))
+        return Excerpt(lines, len(self._raws) - last, len(self._body), self._hides_crlf)
 
     def _text(self, raw: bytes) -> Markup:
         longest = self._mask.longest_text
-        shown = self._mask.line(raw[:longest].removesuffix(b"\n"), self._source)
+        ending = b"\r\n" if self._hides_crlf else b"\n"
+        shown = self._mask.line(raw[:longest].removesuffix(ending), self._source)
         text = shown.decode("utf-8", "surrogateescape")
         content = text.rstrip(" ")
         if len(raw) > longest:

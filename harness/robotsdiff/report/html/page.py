@@ -112,10 +112,12 @@ def _masked(opening: Opening, header: Header, mask: Mask) -> Opening:
     return opening._replace(headline=headline, findings=findings, steps=tuple(steps))
 
 
-def _reading_order(row: PageRow) -> tuple[bool, bool, bool, int]:
+def _reading_order(row: PageRow) -> tuple[int, ...]:
+    """Among rows that matter alike, those that show their deciding lines come first."""
     ranks = (_DIRECTION_ORDER.get(mark.direction, len(CHANGES)) for mark in row.marks)
-    is_wrong = row.judged == "wrong"
-    return not row.is_notable, not is_wrong, not row.is_own, min(ranks, default=len(CHANGES))
+    is_wrong, rank = row.judged == "wrong", min(ranks, default=len(CHANGES))
+    lacks_lines = all(cell.line is None for cell in row.cells)
+    return not row.is_notable, not is_wrong, not row.is_own, rank, lacks_lines
 
 
 def _by_need(rows: Sequence[PageRow]) -> list[PageRow]:

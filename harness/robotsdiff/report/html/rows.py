@@ -137,7 +137,7 @@ class RowMaker:
             if ranks or result.case.id in witnessed:
                 self._mask.learn(result.case)
             if ranks:
-                body = Body(result.case.body, result.case.source, self._mask)
+                body = Body(result.case.body, result.case.source, self._mask, result.case.real)
                 for place in sorted(ranks, key=lambda place: place.position):
                     yield self._row(result, body, place, ranks[place])
 

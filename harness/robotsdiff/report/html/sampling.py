@@ -129,8 +129,13 @@ class Sampler:
             room = share.files - len(share.names)
             if (case.id, case.source) not in share.names[-len(case.ids) :]:
                 share.names += zip(case.ids[:room], case.sources, strict=False)
+            queries, lined = case.queries, result.answers[self._header.pairs[way[1]][1]]
             positions.sort(
-                key=lambda n: (not case.queries[n].own, not case.queries[n].as_own_agent)
+                key=lambda n: (
+                    not queries[n].own,
+                    not queries[n].as_own_agent,
+                    lined.deciding_line(n) is None,
+                )
             )
             for position in positions[: min(share.rows_per_file, share.rows - share.taken)]:
                 yield Pick(position, way[1], share.taken)

@@ -7,28 +7,41 @@ from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.views.opening import Standing, Step
 from robotsdiff.results.gate import Verdict
 from robotsdiff.results.labels import sides
+from robotsdiff.results.tables import Effect
 from robotsdiff.stores.run_format import Header
 
 _WANTED, _UNWANTED = "If the change is wanted", "If it is not"
 
 
-def standing(verdict: Verdict, has_changes: bool, wrong: int, passes_as: str) -> Standing:
-    """`wrong` counts the changes that look so."""
-    code = f"(exit code {verdict.status.value})"
-    judged = f"{counted(wrong, 'changed answer')} {'looks' if wrong == 1 else 'look'} wrong. "
-    judged *= bool(wrong)
+def standing(
+    verdict: Verdict, has_changes: bool, effects: Sequence[Effect], passes_as: str
+) -> Standing:
+    code, judged = f"(exit code {verdict.status.value})", ""
+    if wrong := sum(effect.away for effect in effects):
+        judged = f"{counted(wrong, 'changed answer')} {'looks' if wrong == 1 else 'look'} wrong. "
+    elif any(effect.toward for effect in effects):
+        judged = "No change is known to be wrong. "
     if verdict.status == Status.FAIL:
         return Standing("Needs review", f"{judged}Someone has to decide {code}.", "bad")
     if verdict.status:
         advice = "Do not approve on this run: mend what is listed, and run it again"
         return Standing("Incomplete", f"{advice} {code}.", "bad")
     if has_changes:
-        return Standing("Passes, with changes", f"{judged}--fail-on lets them pass {code}.", "warn")
+        return Standing("Passes, with changes", f"{judged}--fail-on allows them {code}.", "warn")
     return Standing("Passes", f"There is {passes_as}, and nothing to do {code}.", "good")
 
 
 def _side(header: Header, pairs: Sequence[int], side: int) -> str:
-    return some_of(dict.fromkeys(sides(header, pair)[side] for pair in pairs))
+    return some_of(dict.fromkeys(_to_install(header, pair)[side] for pair in pairs))
+
+
+def _to_install(header: Header, pair: int) -> tuple[str, str]:
+    """A parser that comes with Python has its version, and is had by choosing that Python."""
+    old, new = (header.parsers[column] for column in header.pairs[pair])
+    is_built_in = all(parser.runtime.endswith(f" {parser.version}") for parser in (old, new))
+    if is_built_in and old.version != new.version:
+        return old.runtime, new.runtime
+    return sides(header, pair)
 
 
 def _going_back(header: Header, pairs: Sequence[int]) -> Step:
@@ -54,16 +67,26 @@ def check_steps(header: Header, pairs: Sequence[int]) -> tuple[Step, ...]:
 
 
 def history_steps(header: Header, pairs: Sequence[int]) -> tuple[Step, ...]:
-    return (
-        Step("If the changes are wanted", f"move to {_side(header, [len(header.pairs) - 1], 1)}."),
-        Step("If they are not", f"{_side(header, pairs[:1], 0)} is the last release before any."),
+    newest, before = _side(header, [len(header.pairs) - 1], 1), _side(header, pairs[:1], 0)
+    steps = (
+        Step("If the changes are wanted", f"move to {newest}."),
+        Step("If they are not", f"stay on {before}, the last release without any of them."),
     )
+    command = _diff(header, header.specs[header.pairs[pairs[0]][0]], header.specs[-1])
+    text = "compare the two, as a later release may undo a change. For example:"
+    is_useful = command and len(pairs) > 1
+    return (*steps, Step("Before you skip releases", text, command)) if is_useful else steps
+
+
+def _diff(header: Header, *specs: str) -> str:
+    """Empty if the input cannot be named again."""
+    invocation = header.invocation
+    typed = (invocation.respelt.get(spec, spec) for spec in specs)
+    return invocation.on_same_input("diff", *typed, *invocation.words("--score-by")) or ""
 
 
 def survey_steps(header: Header, pair: int) -> tuple[Step, ...]:
     """`pair` is the one to take as an example."""
-    invocation = header.invocation
-    specs = (invocation.respelt.get(spec, spec) for spec in sides(header, pair))
-    command = invocation.on_same_input("diff", *specs, *invocation.words("--score-by"))
+    command = _diff(header, *sides(header, pair))
     text = "compare the two, to see which changes look wrong. For example:"
     return (Step("Before you switch parsers", text, command),) if command else ()

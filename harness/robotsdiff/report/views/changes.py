@@ -1,7 +1,7 @@
 """The views of `diff`, `check` and `history`: changes, by cause."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby, product
+from itertools import product
 
 from robotsdiff.core.model import CHANGES, NOT_RECORDED
 from robotsdiff.core.status import Status
@@ -11,7 +11,12 @@ from robotsdiff.report.document import Block, Cell, Check, Heading, Item, Table,
 from robotsdiff.report.notices import edit_lines, extent, old_faults_line
 from robotsdiff.report.views import advice
 from robotsdiff.report.views.base import View
-from robotsdiff.report.views.findings import change_caveat, change_findings, unchanged_directions
+from robotsdiff.report.views.findings import (
+    change_caveat,
+    change_findings,
+    release_finding,
+    unchanged_directions,
+)
 from robotsdiff.report.views.opening import Finding, Opening, Step
 from robotsdiff.report.views.sites import site_blocks
 from robotsdiff.report.views.unreached import code_blocks, code_checks, code_lines
@@ -24,8 +29,11 @@ from robotsdiff.results.tables import COLUMN_OF, Effect, change_table
 from robotsdiff.stores.run_file import RunFile
 
 # More than this would not fit one screen, beside the table by family.
-_STORIES_ON_A_SCREEN = 5
+_STORIES_ON_A_SCREEN = 4
 _WRONG = "Changes that look wrong"
+_MIXED = "Changes that look wrong in some tests, and right in others"
+# A heading, with what stands under it.
+Section = tuple[str, list[Effect]]
 
 
 class ChangeView(View):
@@ -51,13 +59,12 @@ class ChangeView(View):
             rest.append(Finding(f"The parser fails on {tests} with no earlier answer.", "fault"))
         text = f"{some_of(map(self.pair_label, pairs))}: {first.text[0].lower()}{first.text[1:]}"
         has_changes = bool(self.changed_pairs or self.footer.edits)
-        wrong = sum(effect.away for effect in self.effects)
         is_decidable = has_changes and self.verdict.status in (Status.PASS, Status.FAIL)
         return Opening(
             first._replace(text=text),
             rest,
             change_caveat(self.summary),
-            advice.standing(self.verdict, has_changes, wrong, self._passes_as),
+            advice.standing(self.verdict, has_changes, self.effects, self._passes_as),
             self._steps() if is_decidable else (),
         )
 
@@ -88,10 +95,15 @@ class ChangeView(View):
 
     def section_of(self, effect: Effect) -> str:
         """The heading that a cause stands under."""
-        return _WRONG if effect.away else CHANGE_TITLES[effect.change]
+        if effect.away:
+            return _MIXED if effect.toward else _WRONG
+        return CHANGE_TITLES[effect.change]
 
-    def sections(self) -> list[tuple[str, list[Effect]]]:
-        return [(title, list(having)) for title, having in groupby(self.effects, self.section_of)]
+    def sections(self) -> list[Section]:
+        found: dict[str, list[Effect]] = {}
+        for effect in self.effects:
+            found.setdefault(self.section_of(effect), []).append(effect)
+        return list(found.items())
 
     def _gaps(self) -> Iterator[str]:
         return (f"INCOMPLETE: {gap}." for gap in self.verdict.gaps)
@@ -123,33 +135,35 @@ class ChangeView(View):
         yield from self._note_blocks()
 
     def _cause_blocks(self, show_all: bool) -> Iterator[Block]:
-        shown = self.effects if show_all else self._on_a_screen()
-        for title, effects in self.sections():
-            if items := [self._item(effect) for effect in effects if effect in shown]:
-                yield Heading(title, "bad" if title == _WRONG else "plain")
-                yield from items
+        sections = self.sections() if show_all else self._on_a_screen()
+        for title, effects in sections:
+            yield Heading(title, "bad" if title in (_WRONG, _MIXED) else "plain")
+            yield from map(self._item, effects)
+        shown = {effect for _, effects in sections for effect in effects}
         if rest := dict.fromkeys(effect.cause for effect in self.effects if effect not in shown):
-            yield Heading(f"More, which --all and the report show: {some_of(rest, 8)}.", "warn")
+            yield Text(f"More, which --all and the report show: {some_of(rest, 8)}.", "warn")
 
-    def _on_a_screen(self) -> Sequence[Effect]:
-        """The first to open and the first to close are never left out."""
-        firsts = {effect.change: effect for effect in reversed(self.effects)}
-        needed = [firsts[change] for change in CHANGES[:2] if change in firsts]
-        return list(dict.fromkeys([*needed, *self.effects]))[:_STORIES_ON_A_SCREEN]
+    def _on_a_screen(self) -> list[Section]:
+        """Where not all fit, the directions share a heading."""
+        leading = _leading(self.effects)
+        if len(leading) == len(self.effects):
+            return self.sections()
+        wrong, others = ([e for e in leading if bool(e.away) == side] for side in (True, False))
+        sections = (_WRONG, wrong), ("Other changes" if wrong else "The main changes", others)
+        return [section for section in sections if section[1]]
 
     def _facts(self, effect: Effect) -> str:
         summary, is_one_of_many = self.summary, self.header.is_gate and len(self.header.pairs) > 1
         name = effect.cause + f", in {self.pair_label(effect.pair)}" * is_one_of_many
         direction = CHANGE_WORDS[effect.change]
-        example = causes.named_files(summary, effect)
         return (
             f"{name} ({direction}): {causes.reach(summary, effect)}; "
-            f"{causes.judgements(summary, effect)}.{f' Seen in {example}.' * bool(example)}"
-        )
+            f"{causes.judgements(summary, effect)}. {causes.seen_in(summary, effect, self.mask)}"
+        ).rstrip()
 
     def _item(self, effect: Effect) -> Item:
         lead = Text(causes.lead_sentence(self.summary, effect[:3]), has_code=True)
-        return Item(lead, Text(self._facts(effect), "dim"))
+        return Item(lead, Text(self._facts(effect), "dim", has_code=True))
 
     def _family_blocks(self) -> Iterator[Block]:
         table = change_table(self.summary)
@@ -207,6 +221,14 @@ class ChangeView(View):
                 yield Check("evaluation", skipped.source, error=skipped.reason)
 
 
+def _leading(effects: Sequence[Effect]) -> list[Effect]:
+    """Those that fit a screen. The first to open, to close and to fail are never left out."""
+    firsts = {(effect.change, bool(effect.away)): effect for effect in reversed(effects)}
+    needed = [effect for effect in firsts.values() if effect.change in CHANGES[:3]]
+    kept = list(dict.fromkeys([*needed, *effects]))[: max(len(needed), _STORIES_ON_A_SCREEN)]
+    return [effect for effect in effects if effect in kept]
+
+
 class CheckView(ChangeView):
     """Today's parsers against their baselines."""
 
@@ -226,23 +248,22 @@ class HistoryView(ChangeView):
             f"{header.parsers[0].name}: {len(changed) or 'none'} of {later} changed behaviour, "
             f"on {extent(self.summary)}."
         )
-        findings = []
-        for pair in changed:
-            if said := " ".join(finding.text for finding in change_findings(self.summary, pair)):
-                text = f"{short_sides(header, pair)[1]}: {said[0].lower()}{said[1:]}"
-                findings.append(Finding(text, "", {"parser": header.spec_of(pair)}))
+        if wrong := sorted({effect.pair for effect in self.effects if effect.away}):
+            releases = some_of((short_sides(header, pair)[1] for pair in wrong), 6)
+            headline += f" Look first at {releases}, where some answers became wrong."
+        pairs = sorted({effect.pair for effect in self.effects})
+        findings = [release_finding(self.summary, pair) for pair in pairs]
         steps = advice.history_steps(header, changed) if changed else ()
         return Opening(Finding(headline), findings, change_caveat(self.summary), None, steps)
 
     def section_of(self, effect: Effect) -> str:
         return self.pair_label(effect.pair)
 
-    def sections(self) -> list[tuple[str, list[Effect]]]:
-        in_order = sorted(self.effects, key=lambda effect: effect.pair)
-        return [(title, list(having)) for title, having in groupby(in_order, self.section_of)]
+    def sections(self) -> list[Section]:
+        return sorted(super().sections(), key=lambda section: section[1][0].pair)
 
-    def _on_a_screen(self) -> Sequence[Effect]:
-        return [e for _, effects in self.sections() for e in effects[:_STORIES_ON_A_SCREEN]]
+    def _on_a_screen(self) -> list[Section]:
+        return [(title, _leading(effects)) for title, effects in self.sections()]
 
     def _cause_blocks(self, show_all: bool) -> Iterator[Block]:
         yield from super()._cause_blocks(show_all)

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from robotsdiff.core.model import CHANGES, Change
 from robotsdiff.core.text import counted
-from robotsdiff.report.causes import looks
+from robotsdiff.report.causes import right_and_wrong
 from robotsdiff.report.views.opening import Finding, made_up
 from robotsdiff.report.wording import CHANGE_WORDS
 from robotsdiff.results.counts import REAL_FILES
-from robotsdiff.results.judging import Judgement
+from robotsdiff.results.labels import short_sides
 from robotsdiff.results.sites import ANY_PAIR
 from robotsdiff.results.summary import Summary
 from robotsdiff.sources.walk import SWEEP
@@ -28,29 +28,40 @@ _MEANINGS = {
 }
 
 
-def change_findings(summary: Summary, pair: int = ANY_PAIR) -> Iterator[Finding]:
-    """For one pair or all: the user's URLs, then the made-up ones, then the generated ones."""
+def change_findings(summary: Summary) -> Iterator[Finding]:
+    """The user's URLs, then the made-up ones, then the generated ones."""
     rows = summary.effects
-    rows = rows if pair == ANY_PAIR else rows[rows["pair"] == pair]
-    chosen = {} if pair == ANY_PAIR else {"parser": summary.header.spec_of(pair)}
     if own := int(rows["own"].sum()):
         judged = _judged(own, int(rows["own_toward"].sum()), int(rows["own_away"].sum()))
         text = f"{counted(own, 'answer')} changed for your own URLs{judged}."
-        yield Finding(text, "", chosen | {"own": "1"})
+        yield Finding(text, "", {"own": "1"})
     for change, (sentence, noun) in _SENTENCES.items():
         part = rows[(rows["change"] == change) & ~rows["is_swept"].astype(bool)]
         tests = part["queries"] - part["own"]
         if count := int(tests.sum()):
             on_files = int(tests[part["case_family"] == REAL_FILES].sum())
-            place = _place(summary, summary.reach.files[pair, change], on_files, count)
+            place = _place(summary, summary.reach.files[ANY_PAIR, change], on_files, count)
             right, wrong = (int((part[n] - part[f"own_{n}"]).sum()) for n in ("toward", "away"))
             text = sentence.format(counted(count, noun)) + place + _judged(count, right, wrong)
-            yield Finding(f"{text}.", change, chosen | {"direction": change})
+            yield Finding(f"{text}.", change, {"direction": change})
     swept = rows.groupby("change")["swept_queries"].sum()
     if counts := [f"{swept[c]:,} {CHANGE_WORDS[c]}" for c in CHANGES if swept.get(c)]:
         generated = counted(summary.swept_queries, "generated test")
         text = f"Of {generated} of odd input, which are not judged: {', '.join(counts)}."
-        yield Finding(text, "", chosen | {"q": f"{SWEEP}/"})
+        yield Finding(text, "", {"q": f"{SWEEP}/"})
+
+
+def release_finding(summary: Summary, pair: int) -> Finding:
+    """All that one release of a history changed, in one line."""
+    sums = summary.effects[summary.effects["pair"] == pair].sum(numeric_only=True)
+    total, own, right, wrong = (int(sums[name]) for name in ("queries", "own", "toward", "away"))
+    counts = (f"{n:,} {CHANGE_WORDS[c]}" for c in CHANGES if (n := summary.changed(c, pair)))
+    text = (
+        f"{short_sides(summary.header, pair)[1]} changed {counted(total, 'test')}"
+        f"{f', {own:,} of them yours' * bool(own)}: {', '.join(counts)}"
+        f"{_judged(total, right, wrong)}."
+    )
+    return Finding(text, "", {"parser": summary.header.spec_of(pair)})
 
 
 def _place(summary: Summary, files: int, on_files: int, tests: int) -> str:
@@ -62,12 +73,7 @@ def _place(summary: Summary, files: int, on_files: int, tests: int) -> str:
 
 
 def _judged(count: int, right: int, wrong: int) -> str:
-    if count in (right, wrong):
-        word: Judgement = "wrong" if wrong else "right"
-        return f"; that looks {word}" if count == 1 else f"; all {looks(count, word)}"
-    if wrong:
-        return f"; {looks(wrong, 'wrong')}"
-    return f"; {looks(right, 'right')} and none looks wrong" if right else ""
+    return f"; {said}" if (said := right_and_wrong(count, right, wrong)) else ""
 
 
 def unchanged_directions(summary: Summary) -> Iterator[Finding]:

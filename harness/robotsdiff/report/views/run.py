@@ -7,7 +7,7 @@ import pandas as pd
 
 from robotsdiff.core.model import UNEXPLAINED
 from robotsdiff.core.text import clip, counted, some_of
-from robotsdiff.report.causes import lead_sentence, named_files, where
+from robotsdiff.report.causes import lead_sentence, seen_in, where
 from robotsdiff.report.document import Block, Cell, Heading, Item, Table, Text, literal
 from robotsdiff.report.notices import extent, fault_lines
 from robotsdiff.report.views.advice import survey_steps
@@ -98,11 +98,11 @@ class SurveyView(View):
             + where(summary, t.files)
             for t in tallies
         )
-        section, example = summary.cause(name).section, named_files(summary, effect)
-        facts = [f"{name}: {', '.join(counts)}", example and f"Seen in {example}"]
-        facts.append(section and f"See RFC 9309 §{section}")
+        section = summary.cause(name).section
+        facts = [f"{name}: {', '.join(counts)}.", seen_in(summary, effect, self.mask)]
+        facts.append(section and f"See RFC 9309 §{section}.")
         lead = Text(lead_sentence(summary, effect[:3]), has_code=True)
-        return Item(lead, Text(". ".join(filter(None, facts)) + ".", "dim"))
+        return Item(lead, Text(" ".join(filter(None, facts)), "dim"))
 
 
 class RunView(SurveyView):

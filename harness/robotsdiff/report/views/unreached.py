@@ -10,8 +10,6 @@ from robotsdiff.report.document import Block, Check, Heading, Table, Text, liter
 from robotsdiff.stores.run_format import UNREACHED, Footer, Header, Trace, Unreached
 
 _STATEMENTS_SHOWN = 10
-# Below tables of changes, which must fit the screen too.
-_STATEMENTS_IN_BRIEF = 3
 _STATEMENTS_AT_MOST = 200
 WHY_IT_MATTERS = "The comparison says nothing of what these do. Read them, or add a case for them."
 
@@ -37,8 +35,11 @@ def _finding(trace: Trace) -> str:
 def code_lines(header: Header, footer: Footer, label: Callable[[int], str]) -> list[CodeLine]:
     """Pairs with the same to say share a line. Those with unreached statements come first."""
     alike: dict[tuple[str, tuple[Unreached, ...]], list[str]] = {}
+    covered = [trace for trace in footer.traces if not (trace.unreached or trace.problem)]
+    together = Trace(0, sum(trace.changed for trace in covered))
     for trace in sorted(footer.traces, key=lambda trace: not trace.unreached):
-        alike.setdefault((_finding(trace), trace.unreached), []).append(label(trace.pair))
+        said = _finding(together if trace.changed and trace in covered else trace)
+        alike.setdefault((said, trace.unreached), []).append(label(trace.pair))
     return [
         CodeLine(f"Changed code{f' in {some_of(pairs)}' * (len(header.pairs) > 1)}: {said}.", left)
         for (said, left), pairs in alike.items()
@@ -46,19 +47,19 @@ def code_lines(header: Header, footer: Footer, label: Callable[[int], str]) -> l
 
 
 def code_blocks(lines: Sequence[CodeLine], show_all: bool, is_brief: bool) -> Iterator[Block]:
-    most = _STATEMENTS_IN_BRIEF if is_brief else _STATEMENTS_SHOWN
-    if lines and not lines[0].unreached:
-        yield Text("")
-    for sentence, unreached in lines:
-        if not unreached:
-            yield Text(sentence, "dim")
+    """`is_brief` is for a screen that is full of changes already."""
+    for sentence, unreached in (line for line in lines if line.unreached):
+        if is_brief and not show_all:
+            yield Heading(f"{sentence} --all lists them.", "warn")
             continue
         yield Heading(f"{sentence} {WHY_IT_MATTERS}", "warn")
-        shown = unreached[: _STATEMENTS_AT_MOST if show_all else most]
+        shown = unreached[: _STATEMENTS_AT_MOST if show_all else _STATEMENTS_SHOWN]
         rows = [[literal(f"{one.file}:{one.line}"), literal(one.text)] for one in shown]
         yield Table(["place", "statement"], rows, has_header=False)
         if rest := len(unreached) - len(shown):
             yield Text(f"  And {rest:,} more: --all shows more, and --format json all.", "warn")
+    if calm := [Text(line.sentence, "dim") for line in lines if not line.unreached]:
+        yield from (Text(""), *calm)
 
 
 def code_checks(header: Header, footer: Footer) -> Iterator[Check]:

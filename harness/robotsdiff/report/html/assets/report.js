@@ -235,6 +235,8 @@ function csvRecord(row) {
   const cells = [...row.element.querySelectorAll(".cell:not(.expected)")];
   const names = cells.map((cell) => text("b", cell).trim());
   const answers = cells.map((cell) => text("samp", cell));
+  const entries = [...row.element.querySelectorAll('a[href^="#entry-"]')];
+  const stories = entries.map((link) => text("h4", document.querySelector(link.hash)));
   return [
     ["family", row.family.name],
     ["case", text(".case")],
@@ -250,6 +252,7 @@ function csvRecord(row) {
     ["judged", row.element.dataset.judged.replace("none", "")],
     ["also", [...row.element.querySelectorAll(".also")].map((each) => each.textContent).join(" ")],
     ["files", row.file?.names ?? ""],
+    ["story", [...new Set(stories)].join(" ")],
   ];
 }
 
