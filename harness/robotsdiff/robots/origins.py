@@ -10,17 +10,20 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 _PARTS = re.compile(r"(https?://[^/?#\\@\s]+)((?:[/?#].*)?)", re.IGNORECASE | re.DOTALL)
 _HOST = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z0-9_-]{1,63}\.?|\[[0-9a-f:.]+\]")
 _LONGEST_HOST = 254
+_ALREADY_PLAIN = re.compile(r"https?://(?=.{1,254}\Z)(?:[a-z0-9-]{1,63}\.)*[a-z]{1,63}")
 
 
 def split_url(url: str) -> tuple[str, str] | None:
     """The origin, and the rest as written. None unless it is http(s), without credentials."""
-    # Slow to import, and --help needs none of it.
-    from urllib3.exceptions import LocationParseError
-    from urllib3.util import parse_url
-
     parts = _PARTS.fullmatch(url)
     if parts is None:
         return None
+    if _ALREADY_PLAIN.fullmatch(parts[1]):
+        return parts[1], parts[2]
+    # Slow to import, and most runs need none of it.
+    from urllib3.exceptions import LocationParseError
+    from urllib3.util import parse_url
+
     try:
         parsed = parse_url(parts[1])
     except (LocationParseError, UnicodeError):

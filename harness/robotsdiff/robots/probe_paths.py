@@ -9,8 +9,10 @@ from robotsdiff.robots.urls import NOT_IN_A_PATH, encode, without_origin
 _ESCAPE = re.compile(r"%[0-9A-Fa-f]{2}")
 _LETTER = re.compile(r"%[0-9A-Fa-f]{2}|([A-Za-z])")
 _LAST_CHARACTER = re.compile(r"(%[C-Fc-f][0-9A-Fa-f](%[89ABab][0-9A-Fa-f])*|%..|.)$")
-_PLAIN_RUN = re.compile(rb"[A-Za-z0-9_-]+(/[A-Za-z0-9_-]+)*")
+_PLAIN_RUN = re.compile(rb"[A-Za-z0-9_-]++(?:/[A-Za-z0-9_-]++)*+")
 _LEGAL_UNENCODED = re.compile(r"[A-Za-z0-9/:?@!$&'()*+,;=._~-]")
+_VALID_PATH = re.compile(f"/{_LEGAL_UNENCODED.pattern}*".encode())
+_FIRST_LETTERS = re.compile(r"(?:[^A-Za-z%]*[A-Za-z]){4}")
 
 
 def rule_shape(pattern: bytes) -> bytes:
@@ -19,6 +21,8 @@ def rule_shape(pattern: bytes) -> bytes:
 
 
 def _encoded(pattern: bytes) -> str:
+    if _VALID_PATH.fullmatch(pattern):
+        return pattern.decode()
     text = encode(NOT_IN_A_PATH, without_origin(pattern)).decode()
     return text if text.startswith("/") else f"/{text}"
 
@@ -40,7 +44,7 @@ def paths_for(pattern: bytes) -> Iterator[str]:
         yield f"{head}x?{tail}".replace("*", "x") + ("1" if tail.endswith("=") else "")
     yield f"{path}x"
     if len(path) > 1:
-        yield _LAST_CHARACTER.sub("", path)
+        yield _LAST_CHARACTER.sub("", path) if "%" in path else path[:-1]
     if pattern.endswith(b"$") and "?" not in path:
         yield f"{path}?x=1"
     if "." in path:
@@ -49,7 +53,14 @@ def paths_for(pattern: bytes) -> Iterator[str]:
     if "*" in stem:
         yield stem.replace("*", "x/y")
         yield stem.replace("*", "")
-    yield _LETTER.sub(lambda match: match[0].swapcase() if match[1] else match[0], path, count=4)
+    yield _in_other_case(path)
+
+
+def _in_other_case(path: str) -> str:
+    """With its first four letters swapped. An escape counts as one, and stays as it is."""
+    if start := _FIRST_LETTERS.match(path):
+        return start[0].swapcase() + path[start.end() :]
+    return _LETTER.sub(lambda match: match[0].swapcase() if match[1] else match[0], path, count=4)
 
 
 def spelling_variants(patterns: Sequence[bytes], with_letter: bool) -> Iterator[str]:

@@ -1,10 +1,10 @@
 """Queries derived from a file's own rules. The same body always gives the same probes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, repeat, zip_longest
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from robotsdiff.core import limits
 from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, Query
@@ -13,6 +13,7 @@ from robotsdiff.robots.agents import name_in_file
 from robotsdiff.robots.lines import Line, Reading, from_utf16
 from robotsdiff.robots.probe_paths import overlap_path, paths_for, rule_shape, spelling_variants
 from robotsdiff.robots.readings import OtherReadings
+from robotsdiff.robots.sites import moved
 
 Item = TypeVar("Item")
 
@@ -36,12 +37,15 @@ class ProbeOptions(Struct, frozen=True):
         return max(self.cap * limits.AGENTS_PER_FILE // limits.PROBES_PER_FILE, 1)
 
 
-def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], bool]:
-    """The queries, the user's own first, and whether a cap left any out."""
+def probes_for(
+    body: bytes, options: ProbeOptions, origin: str = DEFAULT_ORIGIN
+) -> tuple[tuple[Query, ...], bool]:
+    """The queries on this origin, the user's own first, and whether a cap left any out."""
     reading = Reading(from_utf16(body))
     named = _named_agents(reading)
     agents = _agents(named, options)
-    asked = {(query.agent, query.url): query for query in options.queries}
+    # Keyed by the URL on the default origin, so that every origin gets the same probes.
+    asked = {(q.agent, q.url): on_origin(q, DEFAULT_ORIGIN, origin) for q in options.queries}
     room = len(asked) + options.cap
     capped = len(named) > options.most_agents
     streams = [_probes_of(reading, agent, agents) for agent in agents]
@@ -54,11 +58,11 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
         """Whether there was no room for one."""
         for agent, path in probes:
             url = DEFAULT_ORIGIN + path
-            if (agent, url) in asked or len(url) > limits.URL_BYTES:
+            if (key := (agent, url)) in asked or len(url) > limits.URL_BYTES:
                 continue
             if len(asked) >= room:
                 return True
-            asked[agent, url] = Query(agent, url, why=why, as_own_agent=agent in options.agents)
+            asked[key] = Query(agent, origin + path, why=why, as_own_agent=agent in options.agents)
         return False
 
     capped |= add(_in_turn(streams), room)
@@ -68,8 +72,15 @@ def probes_for(body: bytes, options: ProbeOptions) -> tuple[tuple[Query, ...], b
     rules = [line for line in reading.lines if line.is_rule] if options.agents else []
     add(_in_turn(_once_each(agent, rules) for agent in options.agents), room, OTHER_READING)
 
-    own = sorted(asked.values(), key=lambda query: (not query.own, not query.as_own_agent))
-    return (*own, *_value_probes(reading, agents, options)), capped
+    queries = list(asked.values())
+    if options.agents or options.queries:
+        queries.sort(key=lambda query: (not query.own, not query.as_own_agent))
+    return (*queries, *_value_probes(reading, agents, options)), capped
+
+
+def on_origin(query: Query, old: str, new: str) -> Query:
+    """A probe moves with its file. The user's own URL stays as it is."""
+    return query if query.own else structs.replace(query, url=moved(query.url, old, new))
 
 
 def agents_to_ask(body: bytes, options: ProbeOptions) -> Sequence[str]:
@@ -103,7 +114,7 @@ def _once_each(agent: str, rules: Sequence[Line]) -> Iterator[tuple[str, str]]:
 
 
 def _value_probes(reading: Reading, agents: list[str], options: ProbeOptions) -> Iterator[Query]:
-    records = {line.record for line in reading.lines}
+    records = {line.record for line in reading.lines if line.key not in ("allow", "disallow")}
     for name, kind in VALUE_KINDS.items():
         if kind.record in records:
             for agent in agents if kind.takes_agent else [""]:
@@ -131,24 +142,24 @@ def _unnamed_agent(named: list[str]) -> str:
 
 
 def _probes_of(reading: Reading, agent: str, agents: list[str]) -> Iterator[tuple[str, str]]:
-    rules = list({rule.value: rule for rule in reading.rules_for(agent) if rule.value}.values())
+    rules = reading.rules_for(agent)
+    patterns = list(filter(None, dict.fromkeys([rule.value for rule in rules])))
     is_named = bool(reading.groups_naming(agent))
-    shapes = list({rule_shape(rule.value): rule for rule in reversed(rules)}.values())[::-1]
+    shapes = list({rule_shape(pattern): pattern for pattern in reversed(patterns)}.values())[::-1]
     # Each kind of rule in depth and every rule in breadth take turns, so a cap starves neither.
-    in_depth = chain.from_iterable(paths_for(rule.value) for rule in shapes)
-    in_breadth = _in_turn(paths_for(rule.value) for rule in _spread(rules))
+    in_depth = chain.from_iterable(map(paths_for, shapes))
+    in_breadth = _in_turn(map(paths_for, _spread(patterns)))
     occasional = chain(
         ["/", "/robots.txt"] if not is_named else ["/"],
         _in_turn(
             [
                 _foreign_paths(reading, agent, is_named),
-                _overlaps(reading.rules_for(agent)),
-                spelling_variants([rule.value for rule in shapes], agent == agents[0]),
+                _overlaps(rules),
+                spelling_variants(shapes, agent == agents[0]),
             ]
         ),
     )
-    streams = [occasional, in_depth, in_breadth]
-    return ((agent, path) for path in _in_turn(streams))
+    return zip(repeat(agent), _in_turn([occasional, in_depth, in_breadth]))
 
 
 def _foreign_paths(reading: Reading, agent: str, is_named: bool) -> Iterator[str]:
@@ -171,9 +182,12 @@ def _foreign_paths(reading: Reading, agent: str, is_named: bool) -> Iterator[str
 def _overlaps(rules: Sequence[Line]) -> Iterator[str]:
     """Paths that an Allow and a Disallow both match, where neither's own probes would be."""
     wild = [rule for rule in rules if b"*" in rule.value.rstrip(b"*")]
+    opposed = {
+        key: [other.value for other in rules if other.key != key and len(other.value) > 1][:500]
+        for key in {rule.key for rule in wild}
+    }
     for rule in islice(_spread(wild), _RULES_TRIED_FOR_OVERLAP):
-        opposed = [other for other in rules if other.key != rule.key and len(other.value) > 1]
-        paths = (overlap_path(rule.value, other.value) for other in _spread(opposed[:500]))
+        paths = (overlap_path(rule.value, other) for other in _spread(opposed[rule.key]))
         yield from islice(filter(None, paths), 3)
 
 
@@ -190,11 +204,13 @@ def _spread(items: Sequence[Item]) -> Iterator[Item]:
 
 
 def _in_turn(streams: Iterable[Iterable[Item]]) -> Iterator[Item]:
-    """The first of each, then the second of each. Streams are opened only as they are reached."""
+    """The first of each, then the second of each. Streams are opened only as they are reached.
+
+    No item may be empty, since that marks a stream's end.
+    """
     going = []
     for stream in map(iter, streams):
-        for item in islice(stream, 1):
+        if item := next(stream, None):
             yield item
             going.append(stream)
-    for row in zip_longest(*going):
-        yield from (item for item in row if item is not None)
+    yield from filter(None, chain.from_iterable(zip_longest(*going)))

@@ -11,6 +11,7 @@ from robotsdiff.robots.agents import name_in_file, product_token
 from robotsdiff.robots.lines import Group, Line, Reading
 
 _BETWEEN_NAMES = re.compile(r"[,;|]")
+_BETWEEN_WORDS = re.compile(r"[\s,;|/*]+")
 _SENDABLE_NAME = re.compile(r"[A-Za-z0-9][ -~]{0,99}")
 _PLAIN_KEYS = (b"user-agent", b"allow", b"disallow")
 
@@ -27,6 +28,7 @@ class OtherReadings:
             {name for n in group.agents for name in _names_in(self._lines[n].agent.lower())}
             for group in groups
         ]
+        self._all_names = set[str]().union(*self._names)
 
     def other_names(self) -> Iterator[str]:
         """Crawlers that a line may be meant for, besides its first word: `A bot`, or `A, B`."""
@@ -40,7 +42,8 @@ class OtherReadings:
     def rules_for(self, agent: str) -> Iterator[Line]:
         """Those of every group that may fit, with the groups that may run on from it."""
         groups, name = self._reading.groups, agent.lower()
-        fitting = [n for n, names in enumerate(self._names) if any(_fits(x, name) for x in names)]
+        alike = {other for other in self._all_names if other in name or name in other}
+        fitting = [n for n, names in enumerate(self._names) if not alike.isdisjoint(names)]
         if not any(self._surely_names(groups[n], name) for n in fitting):
             fitting += [n for n, names in enumerate(self._names) if "*" in names]
         # A last group without rules may be left with those of the group before it.
@@ -53,7 +56,7 @@ class OtherReadings:
         for number in fitting:
             while number not in taken:
                 taken.add(number)
-                yield from (self._lines[rule] for rule in groups[number].rules)
+                yield from map(self._lines.__getitem__, groups[number].rules)
                 if number + 1 < len(groups) and self._may_join(groups[number], groups[number + 1]):
                     number += 1
 
@@ -81,10 +84,6 @@ def _names_in(value: str) -> set[str]:
     """What is left of a User-agent line's value, wherever a parser cuts it."""
     if value == "*":
         return {value}
-    words = {product_token(value), value.replace("*", ""), *re.split(r"[\s,;|/*]+", value)}
+    words = {product_token(value), value.replace("*", ""), *_BETWEEN_WORDS.split(value)}
     # An empty name is part of every name.
     return (words - {""} or {""}) | ({"*"} if "*" in value else set())
-
-
-def _fits(in_file: str, agent: str) -> bool:
-    return in_file in agent or agent in in_file

@@ -9,8 +9,8 @@ from robotsdiff.core import limits
 from robotsdiff.core.model import DEFAULT_ORIGIN, Case, Query
 from robotsdiff.core.text import is_utf8
 from robotsdiff.robots.lines import is_utf16
-from robotsdiff.robots.probes import ProbeOptions, agents_to_ask, probes_for
-from robotsdiff.robots.sites import home_of, moved, site_of
+from robotsdiff.robots.probes import ProbeOptions, agents_to_ask, on_origin, probes_for
+from robotsdiff.robots.sites import home_of, site_of
 
 _HTML = re.compile(rb"<(!doctype\s+html|html|head|body|script|title|meta)[\s>]", re.IGNORECASE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a]")
@@ -50,8 +50,9 @@ def oddities(body: bytes) -> Iterator[str]:
 
 def probed_case(file: RealFile, options: ProbeOptions, site: str | None = None) -> Case:
     """The file with its probes as queries, on its own site unless another is given."""
-    queries, capped = probes_for(file.body, options)
-    case = Case(
+    site = site_of(file.source) if site is None else site
+    queries, capped = probes_for(file.body, options, home_of(site))
+    return Case(
         id=file.source,
         source=file.source,
         body=file.body,
@@ -60,8 +61,8 @@ def probed_case(file: RealFile, options: ProbeOptions, site: str | None = None) 
         copies=file.copies,
         oddities=tuple(oddities(file.body)),
         capped=capped,
+        site=site,
     )
-    return on_site(case, site_of(file.source) if site is None else site)
 
 
 def on_site(case: Case, site: str) -> Case:
@@ -69,7 +70,7 @@ def on_site(case: Case, site: str) -> Case:
     old, new = home_of(case.site), home_of(site)
     if old == new:
         return structs.replace(case, site=site)
-    queries = (q if q.own else structs.replace(q, url=moved(q.url, old, new)) for q in case.queries)
+    queries = (on_origin(query, old, new) for query in case.queries)
     return structs.replace(case, site=site, queries=tuple(queries))
 
 
