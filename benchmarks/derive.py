@@ -1,9 +1,8 @@
-"""Any number of distinct robots.txt files, derived from the real ones."""
+"""The real robots.txt files, and any number of distinct ones derived from them."""
 
 import os
 import re
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 _RULE = re.compile(rb"^([ \t]*(?:dis)?allow[ \t]*:)([^\r\n#]*)", re.IGNORECASE | re.MULTILINE)
@@ -11,12 +10,20 @@ _LETTERS = re.compile(rb"%..|[a-z]+")
 _ALPHABET = b"abcdefghijklmnopqrstuvwxyz"
 
 
-def real_bodies() -> list[bytes]:
+def real_files() -> dict[bytes, str]:
+    """Each distinct body, with the name of the first file that has it."""
     folder = os.environ.get("ROBOTSDIFF_TEST_DATA")
     if not folder:
         print("Skipped: set ROBOTSDIFF_TEST_DATA to a folder whose real/ holds robots.txt files.")
         sys.exit(0)
-    return list(dict.fromkeys(path.read_bytes() for path in sorted(Path(folder, "real").iterdir())))
+    names: dict[bytes, str] = {}
+    for path in sorted(Path(folder, "real").iterdir()):
+        names.setdefault(path.read_bytes(), path.name)
+    return names
+
+
+def real_bodies() -> list[bytes]:
+    return list(real_files())
 
 
 def _variant(body: bytes, generation: int) -> bytes:
@@ -32,15 +39,11 @@ def _variant(body: bytes, generation: int) -> bytes:
     return _RULE.sub(reword, body) + b"\n# %d\n" % generation
 
 
-def derived_bodies(count: int) -> Iterator[bytes]:
-    bodies = real_bodies()
-    for number in range(count):
-        generation, position = divmod(number, len(bodies))
-        yield _variant(bodies[position], generation) if generation else bodies[position]
-
-
-def write_files(folder: Path, count: int) -> Path:
-    folder.mkdir()
-    for number, body in enumerate(derived_bodies(count)):
-        (folder / f"{number:06}").write_bytes(body)
+def write_files(folder: Path, times: int) -> Path:
+    """The real files as they are, then a variant of each until there are `times` as many."""
+    files = real_files()
+    for generation in range(times):
+        (place := folder / str(generation)).mkdir(parents=True)
+        for body, name in files.items():
+            (place / name).write_bytes(_variant(body, generation) if generation else body)
     return folder

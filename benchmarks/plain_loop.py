@@ -1,7 +1,7 @@
 """What one would write by hand: the libraries, called in process, one after another.
 
-`plain_loop.py FILE` answers every probe in FILE, and prints the seconds that the calls took.
-`plain_loop.py NAME BODY_FILE AGENT URL` answers one query, as a process per query would.
+`plain_loop.py FILE` answers every query in FILE, and prints the seconds that the calls took.
+`plain_loop.py NAME BODY_FILE ORIGIN AGENT URL` answers one query, as a process per query would.
 """
 
 import pickle
@@ -11,46 +11,39 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-# Whether the agent may fetch the URL, the agent's crawl delay, and the sitemaps.
-Calls = tuple[Callable[[str, str], Any], Callable[[str], Any], Callable[[], Any]]
+# Whether the agent may fetch the URL.
+Allowed = Callable[[str, str], Any]
 
 
-def protego(body: bytes) -> Calls:
+def protego(body: bytes, _origin: str) -> Allowed:
     from protego import Protego
 
     rules = Protego.parse(body.decode("utf-8", "replace"))
-    return (
-        lambda agent, url: rules.can_fetch(url, agent),
-        rules.crawl_delay,
-        lambda: list(rules.sitemaps),
-    )
+    return lambda agent, url: rules.can_fetch(url, agent)
 
 
-def rerp(body: bytes) -> Calls:
+def rerp(body: bytes, _origin: str) -> Allowed:
     from robotexclusionrulesparser import RobotExclusionRulesParser
 
     rules = RobotExclusionRulesParser()
     rules.parse(body.decode("utf-8", "replace"))
-    return rules.is_allowed, rules.get_crawl_delay, lambda: rules.sitemaps
+    allowed: Allowed = rules.is_allowed
+    return allowed
 
 
-def reppy(body: bytes) -> Calls:
+def reppy(body: bytes, origin: str) -> Allowed:
     from reppy.robots import Robots
 
-    rules = Robots.parse("https://example.com/robots.txt", body)
-    return (
-        lambda agent, url: rules.allowed(url, agent),
-        lambda agent: rules.agent(agent).delay,
-        lambda: list(rules.sitemaps),
-    )
+    rules = Robots.parse(f"{origin}/robots.txt", body)
+    return lambda agent, url: rules.allowed(url, agent)
 
 
-def urllib(body: bytes) -> Calls:
+def urllib(body: bytes, _origin: str) -> Allowed:
     from urllib.robotparser import RobotFileParser
 
     rules = RobotFileParser()
     rules.parse(body.decode("utf-8", "replace").splitlines())
-    return rules.can_fetch, rules.crawl_delay, rules.site_maps
+    return rules.can_fetch
 
 
 LIBRARIES = {library.__name__: library for library in (protego, rerp, reppy, urllib)}
@@ -59,18 +52,16 @@ LIBRARIES = {library.__name__: library for library in (protego, rerp, reppy, url
 def answer_all(path: str) -> float:
     with open(path, "rb") as file:
         cases = pickle.load(file)
+    for parse in LIBRARIES.values():
+        # Imports the library, so that only the calls are timed.
+        parse(b"", "https://example.com")
     began = time.perf_counter()
-    for body, queries in cases:
+    for body, origin, queries in cases:
         for parse in LIBRARIES.values():
             with suppress(Exception):
-                allowed, delay, sitemaps = parse(body)
-                for kind, agent, url in queries:
-                    if kind == "access":
-                        allowed(agent, url)
-                    elif kind == "crawl-delay":
-                        delay(agent)
-                    else:
-                        sitemaps()
+                allowed = parse(body, origin)
+                for agent, url in queries:
+                    allowed(agent, url)
     return time.perf_counter() - began
 
 
@@ -78,6 +69,6 @@ if __name__ == "__main__":
     if len(sys.argv) == 2:
         print(answer_all(sys.argv[1]))
     else:
-        name, body_file, agent, url = sys.argv[1:]
+        name, body_file, origin, agent, url = sys.argv[1:]
         with open(body_file, "rb") as body:
-            print(LIBRARIES[name](body.read())[0](agent, url))
+            print(LIBRARIES[name](body.read(), origin)(agent, url))
