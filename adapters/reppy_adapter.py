@@ -12,6 +12,11 @@ _ORIGIN = re.compile(r"[^:/?#]+://[^/?#]*")
 _DEFAULT_ORIGIN = "https://example.com"
 
 
+def _origin_of(url: str) -> str:
+    origin = _ORIGIN.match(url)
+    return origin[0] if origin else _DEFAULT_ORIGIN
+
+
 class Reppy(Adapter):
     decoding = AS_BYTES
     capabilities = ("crawl-delay", "sitemaps", "fetch")
@@ -25,7 +30,11 @@ class Reppy(Adapter):
     def parse(self, body: bytes) -> None:
         self.body = body
         self.origin = ""
-        self.rules_at(_DEFAULT_ORIGIN)
+        try:
+            self.rules_at(_origin_of(self.first_url))
+        except Exception:
+            # If the origin is to blame, that is for its own queries to show.
+            self.rules_at(_DEFAULT_ORIGIN)
 
     def fetch(self, robots_url: str) -> None:
         self.rules = self.robots.fetch(robots_url)
@@ -39,9 +48,8 @@ class Reppy(Adapter):
         return self.rules
 
     def allowed(self, agent: str, url: str) -> Any:
-        origin = _ORIGIN.match(self.file_origin or url)
         try:
-            rules = self.rules_at(origin[0] if origin else _DEFAULT_ORIGIN)
+            rules = self.rules_at(_origin_of(self.file_origin or url))
         except ValueError:
             # No file can come from such an origin, yet a crawler may still put the link to the
             # rules that it has. Whatever that does to the process shows; its verdict does not.

@@ -39,6 +39,8 @@ class Adapter:
     settings: Mapping[str, str] = {}
     # While a URL on another site than the file's is being asked: where the file is from.
     file_origin = ""
+    # While a body is being parsed: a URL on its site, if one is about to be asked.
+    first_url = ""
 
     def parse(self, body: bytes) -> None:
         raise NotImplementedError
@@ -108,14 +110,16 @@ def serve(make_adapter: Callable[[], Adapter]) -> None:
     parsed, failure = None, None
     for line in requests:
         request = json.loads(line)
+        queries = request["queries"]
         if "fetch" in request:
             parsed, failure = None, _failure("fetching", adapter.fetch, request["fetch"])
         elif request["body"] != parsed or failure:
-            parsed = request["body"]
+            parsed, first = request["body"], queries[0] if queries else {}
+            adapter.first_url = first.get("origin") or first.get("url", "")
             failure = _failure("parsing", adapter.parse, base64.b64decode(parsed))
         answers: list[Any] = []
         due = time.monotonic() + _SECONDS_BETWEEN_REPLIES
-        for query in request["queries"]:
+        for query in queries:
             if answers and time.monotonic() > due:
                 send({"id": request["id"], "answers": answers})
                 answers, due = [], time.monotonic() + _SECONDS_BETWEEN_REPLIES

@@ -5,15 +5,6 @@ import io
 
 import pytest
 
-from robotsdiff.results.summary import Summary
-from robotsdiff.results.tables import (
-    cause_table,
-    effect_table,
-    expectation_table,
-    fault_table,
-    pair_table,
-)
-from robotsdiff.stores.run_file import open_run
 from support import Cli
 
 
@@ -21,6 +12,13 @@ from support import Cli
 def default_run(tmp_path_factory):
     cli = Cli(tmp_path_factory.mktemp("default"))
     return cli, cli("run")
+
+
+def test_counting_while_writing_gives_the_page_that_reading_the_file_gives(default_run):
+    cli, _ = default_run
+    assert cli("report", "reports/latest", "-o", "again").code == 0
+    written, read = (cli.folder / name / "report.html" for name in ("reports/latest", "again"))
+    assert read.read_text() == written.read_text()
 
 
 def test_the_tables_agree_with_the_rows(default_run):
@@ -47,12 +45,3 @@ def test_the_tables_agree_with_the_rows(default_run):
     assert [row["reppy"] for row in as_csv if row["kind"] == "access"] == [
         row["outcomes"]["reppy"] for row in data["results"]
     ]
-
-
-def test_counts_do_not_depend_on_how_often_they_are_summed(default_run, monkeypatch):
-    run = open_run(default_run[0].folder / "reports/latest")
-    whole = Summary(run)
-    monkeypatch.setattr("robotsdiff.results.counts._ROWS_HELD", 50)
-    folded = Summary(run)
-    for table in (expectation_table, cause_table, effect_table, pair_table, fault_table):
-        assert table(folded).to_dict("records") == table(whole).to_dict("records") != []

@@ -110,6 +110,8 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # A run makes millions of small objects and almost no cycles.
     gc.set_threshold(100_000)
+    # Else pandas' numpy starts a thread for each core, which spins for a while and is never used.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = _exit_code()
     # The output folder now agrees with this code, so nothing may change it: not a signal, and not
     # Python's last attempt to write to a closed pipe.

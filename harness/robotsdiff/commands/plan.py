@@ -51,8 +51,8 @@ class Plan:
         """The cases, read and counted, and the parsers, running."""
         with Workload.of(self.inputs) as workload, Runner(self.config) as runner:
             runner.start(specs)
-            # It takes as long to import as a small run takes, so it loads while the workers work.
-            Thread(target=import_module, args=["pandas"]).start()
+            # With pandas it takes as long to import as a small run takes, so it loads meanwhile.
+            Thread(target=import_module, args=["robotsdiff.report.html"]).start()
             yield workload, runner
 
     def header(self, runner: Runner) -> Header:

@@ -5,10 +5,12 @@ from contextlib import ExitStack
 from typing import Any
 
 from robotsdiff.attribution.attributor import Attribution
+from robotsdiff.attribution.causes import CAUSES
 from robotsdiff.core.errors import InputError
 from robotsdiff.core.model import NOT_ASKED, ParserInfo
 from robotsdiff.core.progress import progress_bar
 from robotsdiff.core.text import counted, visible
+from robotsdiff.results.census import Census
 from robotsdiff.robots.probes import ProbeOptions
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.output_folder import RUN_FILE, OutputFolder
@@ -25,6 +27,7 @@ class Recorder(ExitStack):
         super().__init__()
         self._path, self._runner, self._attribution = folder.draft(RUN_FILE), runner, attribution
         self._writer = self.enter_context(write_run(self._path, header, folder.path / RUN_FILE))
+        self._census = Census(header, CAUSES)
         self._header, self._capped_files, self._unasked = header, 0, 0
 
     def add(self, results: Iterable[Result], total: int | None, label: str = "Evaluating") -> None:
@@ -32,10 +35,12 @@ class Recorder(ExitStack):
         header = self._header
         with progress_bar(label, total) as advance:
             for result in results:
-                if result.case.block and header.is_comparison and not result.differing(header):
+                ways = result.ways(header)
+                if result.case.block and header.is_comparison and not ways:
                     self._writer.count(result)
                 else:
                     self._writer.add(result)
+                    self._census.add(result, ways)
                 self._attribution.consider(result)
                 self._capped_files += result.case.capped * len(result.case.sources)
                 self._unasked += _unasked(result)
@@ -60,7 +65,9 @@ class Recorder(ExitStack):
             **footer,
         )
         self.close()
-        return open_run(self._path)
+        run = open_run(self._path, self._census)
+        self._census.finish(run.footer)
+        return run
 
     def cap_notes(self, cap: int | None) -> Iterator[str]:
         if cap is not None and self._capped_files:

@@ -1,12 +1,11 @@
-"""A run's two count frames, made in one pass. Every table is a group-by of these.
+"""The rows of a run's two count frames, made in one pass. Every table is a group-by of these.
 
 A file counts once for each copy of it, and every number adds up over any choice of rows.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-
-import pandas as pd
+from operator import add
 
 from robotsdiff.core.model import CODE_OF, WORD_OF, Cause
 from robotsdiff.core.served import FETCH
@@ -15,29 +14,24 @@ from robotsdiff.stores.run_format import NO_CAUSE, Header, Result, Unlisted, Way
 
 # The family of queries that have neither a case's nor a cause's.
 REAL_FILES = "real files"
-_ROWS_HELD = 20_000
 
 
-class _Counts:
+class Counts:
     """Rows are summed by key as they come, so that a run's size costs no memory."""
 
     def __init__(self, keys: Sequence[str], numbers: Sequence[str]) -> None:
-        self._keys, self._numbers = list(keys), list(numbers)
-        self._rows: list[tuple[object, ...]] = []
-        self._summed: list[pd.DataFrame] = []
+        self.keys, self.numbers = list(keys), list(numbers)
+        self._sums: dict[tuple[object, ...], Sequence[int]] = {}
 
-    def _add(self, *row: object) -> None:
-        self._rows.append(row)
-        if len(self._rows) >= _ROWS_HELD:
-            self._summed, self._rows = [self.frame()], []
+    def _add(self, key: tuple[object, ...], *numbers: int) -> None:
+        sums = self._sums.get(key)
+        self._sums[key] = list(map(add, sums, numbers)) if sums else numbers
 
-    def frame(self) -> pd.DataFrame:
-        rows = pd.DataFrame(self._rows, columns=[*self._keys, *self._numbers], dtype=object)
-        rows = pd.concat([*self._summed, rows.astype(dict.fromkeys(self._numbers, int))])
-        return rows.groupby(self._keys, sort=False, as_index=False)[self._numbers].sum()
+    def rows(self) -> list[tuple[object, ...]]:
+        return [(*key, *sums) for key, sums in self._sums.items()]
 
 
-class PatternCounts(_Counts):
+class PatternCounts(Counts):
     """Queries by their pattern of answers, with a column for each parser's position.
 
     `expected` is empty where nothing is. Values are numbered, not spelt out. In a served case
@@ -54,24 +48,25 @@ class PatternCounts(_Counts):
     def add(self, result: Result) -> None:
         case, copies = result.case, len(result.case.sources)
         place = case.family or REAL_FILES, bool(case.block)
-        asked = [(f"{FETCH} {q.kind}" if case.served else q.kind, q.own) for q in case.queries]
-        by_codes = list(zip(asked, *(answers.codes for answers in result.answers), strict=True))
+        way, queries = f"{FETCH} " if case.served else "", case.queries
+        columns = ([q.kind for q in queries], [q.own for q in queries])
+        by_codes = list(zip(*columns, *(answers.codes for answers in result.answers), strict=True))
         special = {position for answers in result.answers for position in answers.values}
-        special.update(n for n, query in enumerate(case.queries) if query.expectations)
+        special.update([n for n, query in enumerate(queries) if query.expectations])
         for position in sorted(special, reverse=True):
-            del by_codes[position]
-            words = [case.queries[position].expected(self._score_by) or "", *result.words(position)]
+            kind, own, *_ = by_codes.pop(position)
+            words = [queries[position].expected(self._score_by) or "", *result.words(position)]
             numbered = (w if not w or w in CODE_OF else f"value {words.index(w)}" for w in words)
-            self._add(*place, *asked[position], *numbered, copies)
-        for ((kind, own), *codes), count in Counter(by_codes).items():
-            self._add(*place, kind, own, "", *(WORD_OF[code] for code in codes), count * copies)
+            self._add((*place, way + kind, own, *numbered), copies)
+        for (kind, own, *codes), count in Counter(by_codes).items():
+            self._add((*place, way + kind, own, "", *map(WORD_OF.get, codes)), count * copies)
 
     def add_unlisted(self, entry: Unlisted) -> None:
         words = (WORD_OF.get(code, "value") for code in entry.codes)
-        self._add(entry.family, True, entry.kind, False, "", *words, entry.queries)
+        self._add((entry.family, True, entry.kind, False, "", *words), entry.queries)
 
 
-class EffectCounts(_Counts):
+class EffectCounts(Counts):
     """Differences by cause, pair, direction and the case's family.
 
     `cause_files` counts a file once for a cause and pair, and `split` a query once for a cause's
@@ -99,11 +94,11 @@ class EffectCounts(_Counts):
                 (cause, pair, change) not in in_file,
                 (cause, pair) not in in_file,
                 len(set(positions) - counted_already),
-                sum(case.queries[position].own for position in positions),
+                sum([case.queries[position].own for position in positions]),
                 *self._moves(result, (cause, pair, change), positions),
             )
             place = case.family or REAL_FILES, bool(case.block)
-            self._add(cause, pair, change, *place, *(n * copies for n in numbers))
+            self._add((cause, pair, change, *place), *[n * copies for n in numbers])
             in_file.update([(cause, pair), (cause, pair, change)])
             counted_already.update(positions)
 

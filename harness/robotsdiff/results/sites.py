@@ -3,8 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
-import pandas as pd
-
 from robotsdiff.core.model import CODE_OF, VERDICTS
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.robots.sites import origin_key
@@ -12,6 +10,7 @@ from robotsdiff.stores.run_format import Header, Result, Way
 
 # `unanswered` is a URL for which either side has no verdict.
 NUMBERS = ["opened", "closed", "unanswered"]
+COLUMNS = ["pair", "origin", "urls", *NUMBERS]
 _VERDICT_CODES = {CODE_OF[verdict] for verdict in VERDICTS}
 # Stands for all pairs together.
 ANY_PAIR = -1
@@ -44,9 +43,9 @@ class SiteCounts:
                 for key in (pair, ANY_PAIR):
                     self._marked[origin_key(url), key, column].add(hash(url))
 
-    def frame(self) -> pd.DataFrame:
-        """A row for each origin and pair, those with most opened and then most closed first."""
-        rows = [
+    def rows(self) -> list[tuple[object, ...]]:
+        """One for each origin and pair, as in `COLUMNS`."""
+        return [
             (
                 pair,
                 origin,
@@ -56,8 +55,6 @@ class SiteCounts:
             for origin, by_file in sorted(self._urls.items())
             for pair in (ANY_PAIR, *range(len(self._header.pairs)))
         ]
-        table = pd.DataFrame(rows, columns=["pair", "origin", "urls", *NUMBERS])
-        return table.sort_values(NUMBERS, ascending=False, kind="stable")
 
 
 def without_file_line(counts: Mapping[str, int]) -> str:

@@ -1,16 +1,18 @@
-"""A run file, read once into its count frames, with the totals that every view needs."""
-
-from collections import Counter
+"""A run's count frames, with the totals that every view needs."""
 
 import pandas as pd
 
 from robotsdiff.core.model import CHANGES, UNEXPLAINED, Cause, Change, is_notable, splits
-from robotsdiff.results.counts import EffectCounts, PatternCounts
-from robotsdiff.results.examples import Examples
-from robotsdiff.results.reach import Reach
-from robotsdiff.results.sites import SiteCounts
+from robotsdiff.results import sites
+from robotsdiff.results.census import census_of
+from robotsdiff.results.counts import Counts
 from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import NO_CAUSE, NOT_ATTRIBUTED, Witness
+
+
+def _frame(counts: Counts) -> pd.DataFrame:
+    rows = pd.DataFrame(counts.rows(), columns=[*counts.keys, *counts.numbers], dtype=object)
+    return rows.astype(dict.fromkeys(counts.numbers, int)).infer_objects()
 
 
 class Summary:
@@ -18,29 +20,19 @@ class Summary:
 
     def __init__(self, run: RunFile) -> None:
         self.run, self.header, self.footer = run, run.header, run.footer
-        self.written_cases = self.real_files = self.distinct_files = 0
-        self.oddities: Counter[str] = Counter()
-        self.examples, self.reach = Examples(run.header, run.footer.causes), Reach()
-        patterns, effects = PatternCounts(run.header), EffectCounts(run.header, run.footer.causes)
-        sites = SiteCounts(run.header)
-        for result in run.results():
-            case, ways = result.case, result.ways(run.header)
-            self.written_cases += not (case.real or case.block)
-            self.distinct_files += case.real and not case.part
-            self.real_files += (case.real and not case.part) * len(case.sources)
-            self.oddities.update(dict.fromkeys(case.oddities, len(case.sources)))
-            patterns.add(result)
-            effects.add(result, ways)
-            self.examples.add(result, ways)
-            self.reach.add(result, ways)
-            if run.footer.without_file is not None:
-                sites.add(result, ways)
-        for entry in run.footer.unlisted:
-            patterns.add_unlisted(entry)
+        census = census_of(run)
+        self.written_cases, self.oddities = census.written_cases, census.oddities
+        self.real_files, self.distinct_files = census.real_files, census.distinct_files
+        self.examples, self.reach = census.examples, census.reach
         self._witnesses = {(w.cause, w.pair, w.change): w for w in run.footer.witnesses}
-        self.grounds = effects.grounds
+        patterns, self.grounds = census.patterns, census.effects.grounds
 
-        self.patterns, self.effects, self.sites = patterns.frame(), effects.frame(), sites.frame()
+        self.patterns, self.effects = _frame(patterns), _frame(census.effects)
+        by_site = [] if run.footer.without_file is None else census.sites.rows()
+        self.sites = pd.DataFrame(by_site, columns=sites.COLUMNS).sort_values(
+            sites.NUMBERS, ascending=False, kind="stable"
+        )
+        self.tables: dict[object, pd.DataFrame] = {}
         # Each parser's column of `patterns`.
         self.answers = [self.patterns[column] for column in patterns.columns]
         answers = self.patterns[patterns.columns].to_numpy().tolist()

@@ -1,6 +1,7 @@
 """Every table of a run, as a group-by of its count frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
 from itertools import combinations
 from typing import NamedTuple, TypeVar
 
@@ -66,6 +67,18 @@ def family_rank(family: str) -> int:
     return FAMILIES.index(family) if family in FAMILIES else len(FAMILIES)
 
 
+def _made_once(make: Callable[[Summary], pd.DataFrame]) -> Callable[[Summary], pd.DataFrame]:
+    """The page, the text and the JSON each ask for the same table."""
+
+    @wraps(make)
+    def table(summary: Summary) -> pd.DataFrame:
+        if make not in summary.tables:
+            summary.tables[make] = make(summary)
+        return summary.tables[make].copy()
+
+    return table
+
+
 def _by_family(table: pd.DataFrame) -> pd.DataFrame:
     return table.sort_values("family", key=lambda names: names.map(family_rank), kind="stable")
 
@@ -75,6 +88,7 @@ def _by_direction(effects: pd.DataFrame) -> pd.DataFrame:
     return effects.assign(**{name: queries * (change == c) for c, name in COLUMN_OF.items()})
 
 
+@_made_once
 def cause_table(summary: Summary) -> pd.DataFrame:
     """By cause and pair: the user's own agents and URLs first, then by reach outside the sweep."""
     numbers = ["cause_files", "queries", "own", *COLUMN_OF.values(), "toward", "away"]
@@ -97,6 +111,7 @@ def effect_table(summary: Summary) -> pd.DataFrame:
     return table.sort_values(order, ascending=[name == "rank" for name in order])
 
 
+@_made_once
 def expectation_table(summary: Summary) -> pd.DataFrame:
     """Written cases, by family and parser.
 
@@ -127,6 +142,7 @@ def expectation_table(summary: Summary) -> pd.DataFrame:
     return _by_family(pd.concat(parts).reset_index())
 
 
+@_made_once
 def reference_table(summary: Summary) -> pd.DataFrame:
     """Real files, by the family of the cause and the parser: departures from the reference."""
     header, rows = summary.header, _by_direction(summary.effects)

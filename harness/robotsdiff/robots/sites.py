@@ -23,8 +23,9 @@ _PRIVATE_ENDINGS = ("example", "test", "invalid", "localhost", "local", "interna
 
 
 @cache
-def _suffixes() -> PublicSuffixList:
-    return PublicSuffixList(accept_unknown=False, only_icann=True)
+def _suffixes(with_punycode: bool) -> PublicSuffixList:
+    """Spelling the list in punycode takes longer than reading it."""
+    return PublicSuffixList(accept_unknown=False, accept_encoded_idn=with_punycode, only_icann=True)
 
 
 def site_of(source: str) -> str:
@@ -49,7 +50,7 @@ def _is_host(name: str) -> bool:
     # robots.new and readme.md end as hosts do.
     if not start or (start in ("robots", "readme") and ending not in ("com", "org", "net")):
         return False
-    return ending in _PRIVATE_ENDINGS or bool(_suffixes().publicsuffix(name))
+    return ending in _PRIVATE_ENDINGS or bool(_suffixes("xn--" in name).publicsuffix(name))
 
 
 def origins_of(site: str) -> tuple[str, ...]:

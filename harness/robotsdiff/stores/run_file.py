@@ -79,6 +79,8 @@ class RunFile:
     # Written by the first release, which asked fewer queries.
     is_before_the_sweep: bool
     _stream: BinaryIO
+    # What its writer counted on the way, if this process wrote it.
+    census: object = None
 
     def __del__(self) -> None:
         self._stream.close()
@@ -134,7 +136,7 @@ def _fits(codes: str, count: int) -> bool:
     return len(codes) == count and _CODES.issuperset(codes)
 
 
-def open_run(path: Path) -> RunFile:
+def open_run(path: Path, census: object = None) -> RunFile:
     """`path` is a run file, or the folder that holds one."""
     path = path / RUN_FILE if path.is_dir() else path
     with ExitStack() as on_error:
@@ -157,7 +159,8 @@ def open_run(path: Path) -> RunFile:
         if not all(_fits(entry.codes, len(header.parsers)) for entry in footer.unlisted):
             raise InputError(f"{path}: the last line does not fit the header. Run again.")
         on_error.pop_all()
-    return RunFile(path, header, _with_cap(footer), b'"unlisted":' not in last_line, stream)
+    is_old = b'"unlisted":' not in last_line
+    return RunFile(path, header, _with_cap(footer), is_old, stream, census)
 
 
 def _with_cap(footer: Footer) -> Footer:

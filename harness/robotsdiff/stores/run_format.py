@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import compress, count
+from operator import ne
 from typing import Literal
 
 from msgspec import Struct, field
@@ -30,6 +32,7 @@ from robotsdiff.core.version import __version__
 
 FORMAT = 1
 _GATES = ("diff", "check")
+_UNSUPPORTED = CODE_OF[Outcome.UNSUPPORTED]
 # Stands in for the cause in a run that looked for none.
 NOT_ATTRIBUTED = "not attributed"
 NO_CAUSE = Cause(None, "Causes were not looked for.")
@@ -117,13 +120,18 @@ class Result(Struct, frozen=True, omit_defaults=True, tag="case", tag_field="rec
         old, new = (self.answers[column] for column in header.pairs[pair])
         if old.codes == new.codes and old.values == new.values:
             return
-        for position, (before, after) in enumerate(zip(old.codes, new.codes, strict=True)):
-            is_same = before == after != VALUE_CODE
-            # That only one side fetches is said once, not for each query.
-            is_unfetched = self.case.served and CODE_OF[Outcome.UNSUPPORTED] in (before, after)
-            if not (is_same or is_unfetched) and (
-                change := header.change(old[position], new[position])
-            ):
+        positions = list(compress(count(), map(ne, old.codes, new.codes)))
+        if old.values:
+            positions = sorted({*positions, *old.values})
+        # A case has few pairs of outcomes, so each is looked into once.
+        known: dict[str, Change | None] = {}
+        for position in positions:
+            codes = old.codes[position] + new.codes[position]
+            if codes not in known or VALUE_CODE in codes:
+                # That only one side fetches is said once, not for each query.
+                is_unfetched = self.case.served and _UNSUPPORTED in codes
+                known[codes] = None if is_unfetched else header.change(old[position], new[position])
+            if change := known[codes]:
                 yield position, change
 
     def ways(self, header: Header) -> dict[Way, list[int]]:

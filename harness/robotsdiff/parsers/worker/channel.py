@@ -1,5 +1,6 @@
 """A running adapter, seen as three descriptors. What flows through them is not here."""
 
+import fcntl
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -9,6 +10,8 @@ from typing import Protocol
 
 from robotsdiff.core import limits
 from robotsdiff.parsers.worker.processes import Tethered
+
+_PIPE_BYTES = 512 * limits.KIB
 
 
 class Channel(Protocol):
@@ -61,6 +64,10 @@ class ProcessChannel:
         self.pid: int | None = process.pid
         self._streams = [s for s in (process.stdin, process.stdout, process.stderr) if s]
         self.stdin, self.stdout, self.stderr = (stream.fileno() for stream in self._streams)
+        # With room for a whole batch, an adapter does not wait for us to hand over the next piece.
+        # Only Linux offers that, and only to a user who has few such pipes.
+        with suppress(AttributeError, OSError):
+            fcntl.fcntl(self.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def ending(self) -> str:
         try:

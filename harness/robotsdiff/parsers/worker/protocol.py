@@ -88,7 +88,7 @@ class Request:
 
     def without(self, kinds: frozenset[str]) -> "Request":
         """This very request, unless it has queries of these kinds to leave out."""
-        if not any(self.queries[position].kind in kinds for position in self.value_positions):
+        if self._value_kinds.isdisjoint(kinds):
             return self
         if kinds not in self._narrowed:
             self._narrowed[kinds] = self.asking([q for q in self.queries if q.kind not in kinds])
@@ -106,6 +106,10 @@ class Request:
     @cached_property
     def value_positions(self) -> frozenset[int]:
         return frozenset(n for n, query in enumerate(self.queries) if query.kind != ACCESS)
+
+    @cached_property
+    def _value_kinds(self) -> frozenset[str]:
+        return frozenset(self.queries[position].kind for position in self.value_positions)
 
     def line(self, request_id: int) -> bytes:
         return b'{"id":%d,%b' % (request_id, self._payload)
