@@ -14,7 +14,7 @@ from robotsdiff.core.model import Answers, Case, Cause, Expectation, ParserInfo,
 from robotsdiff.report.html import html_report
 from robotsdiff.report.views.choice import view_of
 from robotsdiff.stores.run_file import open_run, write_run
-from robotsdiff.stores.run_format import Header, Neighbour, Result, Witness
+from robotsdiff.stores.run_format import Header, Neighbour, Result, Trace, Unreached, Witness
 from support import ROOT, Cli, command_parser, corpus_file
 from support.pages import ROWS, assert_reproduces, exported, in_a_shell, pasted, report_of
 
@@ -292,6 +292,13 @@ def test_a_passing_page_calls_no_row_a_change(visit, tmp_path):
     page = visit(stored(tmp_path, results), viewport=PHONE)
     expect(page.get_by_text("nothing to do")).to_be_in_viewport(ratio=1)
     expect(page.locator("#queries h2")).to_have_text("Some unchanged tests")
+
+
+def test_a_pass_with_changed_code_that_never_ran_does_not_say_nothing_to_do(visit, tmp_path):
+    trace = Trace(0, 2, (Unreached("p.py", 3, "return False"),))
+    page = visit(stored(tmp_path, [change("a.example", "DD")], traces=(trace,)))
+    expect(page.locator(".verdict")).to_contain_text("No test ran 1 changed statement")
+    expect(page.locator("#code")).to_contain_text("return False")
 
 
 def test_a_history_gives_each_release_a_line_and_a_comparison_that_runs(visit, cli):

@@ -14,8 +14,9 @@ _WANTED, _UNWANTED = "If the change is wanted", "If it is not"
 
 
 def standing(
-    verdict: Verdict, has_changes: bool, effects: Sequence[Effect], passes_as: str
+    verdict: Verdict, has_changes: bool, effects: Sequence[Effect], passes_as: str, unreached: int
 ) -> Standing:
+    """`unreached` counts the parser's changed statements that never ran."""
     code, judged = f"(exit code {verdict.status.value})", ""
     if wrong := sum(effect.away for effect in effects):
         judged = f"{counted(wrong, 'changed answer')} {'looks' if wrong == 1 else 'look'} wrong. "
@@ -28,6 +29,9 @@ def standing(
         return Standing("Incomplete", f"{advice} {code}.", "bad")
     if has_changes:
         return Standing("Passes, with changes", f"{judged}--fail-on allows them {code}.", "warn")
+    if unreached:
+        untested = f"{counted(unreached, 'changed statement')} of the parser, listed below"
+        return Standing("Passes", f"There is {passes_as} {code}. No test ran {untested}.", "warn")
     return Standing("Passes", f"There is {passes_as}, and nothing to do {code}.", "good")
 
 

@@ -59,12 +59,13 @@ class ChangeView(View):
             rest.append(Finding(f"The parser fails on {tests} with no earlier answer.", "fault"))
         text = f"{some_of(map(self.pair_label, pairs))}: {first.text[0].lower()}{first.text[1:]}"
         has_changes = bool(self.changed_pairs or self.footer.edits)
+        unreached = sum(len(trace.unreached) for trace in self.footer.traces)
         is_decidable = has_changes and self.verdict.status in (Status.PASS, Status.FAIL)
         return Opening(
             first._replace(text=text),
             rest,
             change_caveat(self.summary),
-            advice.standing(self.verdict, has_changes, self.effects, self._passes_as),
+            advice.standing(self.verdict, has_changes, self.effects, self._passes_as, unreached),
             self._steps() if is_decidable else (),
         )
 
