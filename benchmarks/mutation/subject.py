@@ -51,6 +51,15 @@ def trials_of(cases: Sequence[Case]) -> list[Trial]:
     return [Trial(case.id, case.body, shared[id(case.queries)]) for case in cases]
 
 
+def library_of(spec: str) -> tuple[Path | str, Path]:
+    """The interpreter that has this release installed, and the library's first source file."""
+    name, _, version = spec.partition("==")
+    entry = CATALOGUE[name]
+    python = python_environment(entry, version or None, None) if entry.package else sys.executable
+    found = subprocess.check_output([python, "-c", _FIND, LIBRARIES[name]], text=True)
+    return python, Path(found.strip())
+
+
 class _OutOfTime(BaseException):
     """Not an Exception, so that neither the parser nor the adapter catches it."""
 
@@ -59,13 +68,8 @@ class Subject(importlib.abc.MetaPathFinder, importlib.abc.Loader):
     """Finds the library's source, and serves its imports from the code that `load` was given."""
 
     def __init__(self, text: str) -> None:
-        self._name, _, version = text.partition("==")
-        library, entry = LIBRARIES[self._name], CATALOGUE[self._name]
-        python = (
-            python_environment(entry, version or None, None) if entry.package else sys.executable
-        )
-        found = subprocess.check_output([python, "-c", _FIND, library], text=True)
-        origin = Path(found.strip())
+        self._name = text.partition("==")[0]
+        library, (_, origin) = LIBRARIES[self._name], library_of(text)
         self.files = {library: origin}
         self._package = library if origin.stem == "__init__" else None
         if self._package:

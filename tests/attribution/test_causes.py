@@ -114,8 +114,8 @@ def test_real_files_are_explained_by_witnesses_that_reproduce(cli, test_data):
 
 
 def test_a_rule_far_from_the_url_is_found_by_search(cli):
-    cli.write("mine.py", "def allowed(body, agent, url): return 'magic' in body or '/a' not in url")
-    cli.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:allowed"')
+    fault = "body", r"(?s).*/magic.*", ""
+    cli.write("robotsdiff.toml", command_parser("mine", SUPPORT / "rewriting.py", *fault))
     cli.write("robots.txt", "User-agent: *\nDisallow: /a\nDisallow: /magic\n")
     ran = cli("explain", "robots.txt", "/a", "-p", "rfc9309", "-p", "mine", "--format", "json")
     assert [cause["cause"] for cause in ran.json["causes"]] == ["unrelated-rule"]

@@ -1,7 +1,7 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import product
+from itertools import chain, product
 
 from msgspec import structs
 
@@ -9,20 +9,24 @@ from robotsdiff.attribution.causes import CAUSES, OTHER_SETTINGS
 from robotsdiff.attribution.deciding_lines import inferring
 from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
 from robotsdiff.attribution.experiments import (
+    Diagnosis,
+    Disagreement,
     Experiment,
     Pair,
     conduct,
+    each,
     together,
     try_queries,
     try_query,
 )
-from robotsdiff.attribution.file_diagnosis import Disagreement
+from robotsdiff.attribution.file_diagnosis import Diagnoses
+from robotsdiff.attribution.neighbours import neighbour_of
 from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.served_diagnosis import ServedRecord, diagnose_served
 from robotsdiff.attribution.witnesses import Search, Specimen, oddness
 from robotsdiff.core import limits
 from robotsdiff.core.model import UNEXPLAINED, Case, Cause, Outcome
-from robotsdiff.core.questions import ACCESS, NO_VALUE, VALUE_KINDS
+from robotsdiff.core.questions import ACCESS, NO_VALUE
 from robotsdiff.core.served import RETRIEVAL, Served
 from robotsdiff.core.text import counted
 from robotsdiff.parsers.worker.protocol import Request
@@ -38,6 +42,7 @@ _LINES_PER_FILE = 8
 _LARGEST_BODY_FOR_LINES = 50 * limits.KIB
 _SPECIMENS_PER_WAY = 8
 _SPECIMENS_TRIED = 3
+_RESTARTING = frozenset({Outcome.CRASH, Outcome.TIMEOUT})
 _Rank = tuple[int, int, int, int]
 
 # For a recorded parser that no longer runs: the running ones that may answer as it did.
@@ -56,9 +61,11 @@ class Attribution:
         self._specimens: dict[Way, list[tuple[_Rank, Specimen]]] = {}
         # Queries whose own witness is wanted, by position. For a run of one case.
         self.preferred: Sequence[int] = ()
+        self._second_causes: set[str] = set()
         self._attributed = 0
         self._too_large = 0
-        self._lines_left = _LINES_PER_RUN
+        # Opened queries have a budget of their own, so that no other change uses it up.
+        self._lines_left = dict.fromkeys((True, False), _LINES_PER_RUN // 2)
 
     def _pairs(self, pair: int, timeout: float | None, served: Served | None) -> list[Pair]:
         if self._stand_ins:
@@ -82,7 +89,7 @@ class Attribution:
             ):
                 self._served.note(pair, result.case, self._disagreement(result, pair, position))
         found = conduct(self._runner, together([self._diagnose(result) for result in results]))
-        results = [structs.replace(r, causes=c) for r, c in zip(results, found, strict=True)]
+        results = list(map(_with_diagnoses, results, found))
         # Most generated cases are odd enough that no authority settles them.
         is_generated = bool(results and results[0].case.block)
         if is_generated or not self._header.is_comparison:
@@ -94,14 +101,14 @@ class Attribution:
         split = result.answers[first][position], result.answers[second][position]
         return Disagreement(result.case.queries[position], split)
 
-    def _diagnose(self, result: Result) -> Experiment[dict[int, dict[int, str]]]:
+    def _diagnose(self, result: Result) -> Experiment[dict[int, Diagnoses]]:
         by_pair = {}
         for pair in range(len(self._header.pairs)):
             if positions := [position for position, _ in result.differences(self._header, pair)]:
                 by_pair[pair] = {n: self._disagreement(result, pair, n) for n in positions}
         # Experiments on the file would blame whichever of its features the setting bears on.
         by_setting = {
-            pair: dict.fromkeys(by_pair.pop(pair), OTHER_SETTINGS)
+            pair: dict.fromkeys(by_pair.pop(pair), Diagnosis(OTHER_SETTINGS))
             for pair in list(by_pair)
             if self._differs_by_settings(pair)
         }
@@ -110,7 +117,7 @@ class Attribution:
         if len(result.case.body) > _LARGEST_BODY:
             self._too_large += 1
             return by_setting | {
-                pair: {position: plain_cause(d) or UNEXPLAINED for position, d in found.items()}
+                pair: {n: Diagnosis(plain_cause(d) or UNEXPLAINED) for n, d in found.items()}
                 for pair, found in by_pair.items()
             }
         if result.case.served:
@@ -126,14 +133,8 @@ class Attribution:
 
     def _diagnose_served(
         self, case: Case, pair: int, left: dict[int, Disagreement]
-    ) -> Experiment[dict[int, str]]:
+    ) -> Experiment[Diagnoses]:
         def cause_of(found: Disagreement) -> Experiment[str]:
-            if Outcome.UNSUPPORTED in found.split:
-                return (
-                    "no-fetching"
-                    if found.query.kind == ACCESS
-                    else VALUE_KINDS[found.query.kind].cause
-                )
             for running in self._pairs(pair, case.timeout, case.served):
                 if (
                     not self._stand_ins
@@ -142,52 +143,67 @@ class Attribution:
                     return (yield from diagnose_served(self.diagnoser, running, case.body, found))
             return self._served.cause(pair, case, found) or plain_cause(found) or UNEXPLAINED
 
-        return dict(
-            zip(left, (yield from together(list(map(cause_of, left.values())))), strict=True)
-        )
+        causes = yield from each({position: cause_of(found) for position, found in left.items()})
+        return {position: Diagnosis(cause) for position, cause in causes.items()}
 
     def _diagnose_pair(
         self, result: Result, file: RuleIndex, pair: int, left: dict[int, Disagreement]
-    ) -> Experiment[dict[int, str]]:
-        causes = {position: cause for position, d in left.items() if (cause := plain_cause(d))}
+    ) -> Experiment[Diagnoses]:
+        causes: Diagnoses = {}
         for running in self._pairs(pair, result.case.timeout, None):
             found = {position: d for position, d in left.items() if position not in causes}
-            if found and self._stand_ins:
-                splits = yield from try_queries(
-                    running, result.case.body, [d.query for d in found.values()]
+            if self._stand_ins:
+                # Asking again about a crash or a hang would cost a restart, and tell nothing.
+                found = {n: d for n, d in found.items() if _RESTARTING.isdisjoint(d.split)}
+                queries = [d.query for d in found.values()]
+                splits = (
+                    (yield from try_queries(running, result.case.body, queries)) if found else []
                 )
                 found = {
                     n: d
-                    for (n, d), split in zip(found.items(), splits, strict=True)
-                    if split == d.split
+                    for (n, d), now in zip(found.items(), splits, strict=True)
+                    if now == d.split
                 }
             named = yield from self.diagnoser.diagnose(running, file, list(found.values()))
             causes.update(zip(found, named, strict=True))
-        return {position: causes.get(position, UNEXPLAINED) for position in left}
+        return {
+            n: causes.get(n) or Diagnosis(plain_cause(d) or UNEXPLAINED) for n, d in left.items()
+        }
 
     def _with_lines(self, results: list[Result]) -> list[Result]:
         """Infer the lines behind the first changes, for the report to mark."""
         header, running = self._header, {parser.spec for parser in self._runner.parsers}
         searches = {}
         for number, result in enumerate(results):
-            changed = result.differing(self._header)
-            changed = changed[: min(self._lines_left, _LINES_PER_FILE)]
             columns = {column for pair in result.causes for column in header.pairs[pair]}
             specs = {c: header.specs[c] for c in sorted(columns) if header.specs[c] in running}
-            if changed and specs and len(result.case.body) <= _LARGEST_BODY_FOR_LINES:
-                self._lines_left -= len(changed)
+            is_small = len(result.case.body) <= _LARGEST_BODY_FOR_LINES
+            if specs and is_small and (changed := self._granted_lines(result)):
                 searches[number] = inferring(result, specs, changed)
-        found = conduct(self._runner, together(list(searches.values())))
-        with_lines = dict(zip(searches, found, strict=True))
+        with_lines = conduct(self._runner, each(searches))
         return [with_lines.get(number, result) for number, result in enumerate(results)]
 
+    def _granted_lines(self, result: Result) -> list[int]:
+        ways = result.ways(self._header)
+        opened = {n for way, positions in ways.items() if way[2] == "opened" for n in positions}
+        granted: list[int] = []
+        for position in sorted(result.differing(self._header), key=lambda n: n not in opened):
+            if len(granted) < _LINES_PER_FILE and self._lines_left[position in opened]:
+                self._lines_left[position in opened] -= 1
+                granted.append(position)
+        return granted
+
     def _judged(self, results: list[Result]) -> list[Result]:
-        """Ask the RFC reference about changed queries that have no expectation."""
+        """Ask the RFC reference about changed queries with no expectation and a settled cause."""
         wanted = {}
         for number, result in enumerate(results):
             # The reference does not fetch.
             changed = [] if result.case.served else result.differing(self._header)
-            queries = {position: result.case.queries[position] for position in changed}
+            named = chain(
+                *(causes.items() for causes in (*result.causes.values(), *result.also.values()))
+            )
+            unsettled = {position for position, cause in named if not CAUSES[cause].is_settled}
+            queries = {n: result.case.queries[n] for n in changed if n not in unsettled}
             if open_ones := {
                 n: q for n, q in queries.items() if q.kind == ACCESS and not q.expectations
             }:
@@ -205,24 +221,36 @@ class Attribution:
     def consider(self, result: Result) -> None:
         """Keep the plainest few specimens of each way, for its witness."""
         case = result.case
+        self._second_causes.update(*(named.values() for named in result.also.values()))
 
-        def rank_of(position: int) -> _Rank:
+        def rank_of(position: int, pair: int) -> _Rank:
             query = case.queries[position]
             is_users = query.own or query.as_own_agent
             urgency = 0 if position in self.preferred else 1 if is_users else 2 + bool(case.block)
             # Two values tell more than a value and none.
             has_none = query.kind != ACCESS and NO_VALUE in result.words(position)
-            return urgency, len(case.body) // 2000 + has_none, len(query.url), len(case.body)
+            is_mixed = position in result.also.get(pair, ())
+            return (
+                urgency,
+                len(case.body) // 2000 + has_none + is_mixed,
+                len(query.url),
+                len(case.body),
+            )
 
         for way, positions in result.ways(self._header).items() if result.causes else ():
             self._attributed += len(positions)
-            position = min(positions, key=rank_of)
-            rank, kept = rank_of(position), self._specimens.setdefault(way, [])
+            rank, position = min((rank_of(position, way[1]), position) for position in positions)
+            kept = self._specimens.setdefault(way, [])
             if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
                 found = self._disagreement(result, way[1], position)
                 # A cause in the file was found without the fetching, so its witness needs none.
                 served = case.served if CAUSES[way[0]].family in (RETRIEVAL, None) else None
-                kept.append((rank, Specimen(case.id, case.body, found, case.timeout, served)))
+                is_made_up = bool(case.real or case.block) and not found.query.own
+                also = result.also.get(way[1], {}).get(position, "")
+                specimen = Specimen(
+                    case.id, case.body, found, case.timeout, served, is_made_up, also
+                )
+                kept.append((rank, specimen))
                 kept.sort(key=lambda entry: entry[0])
                 del kept[_SPECIMENS_PER_WAY:]
 
@@ -235,11 +263,20 @@ class Attribution:
         usable.sort(key=lambda entry: (entry[0][:2], oddness(entry[1])))
         for _, specimen in usable[:_SPECIMENS_TRIED]:
             for running in self._pairs(pair, specimen.timeout, specimen.served):
-                if found := (yield from Search(running, cause, specimen).witness()):
+                if found := (yield from Search(self.diagnoser, running, cause, specimen).witness()):
                     body, query, split = found
                     outcomes = dict(zip(running[:2], split, strict=True))
+                    near = yield from neighbour_of(running, cause, body, query)
                     return Witness(
-                        cause, pair, change, body, query, outcomes, specimen.source, specimen.served
+                        cause,
+                        pair,
+                        change,
+                        body,
+                        query,
+                        outcomes,
+                        specimen.source,
+                        specimen.served,
+                        near,
                     )
         return None
 
@@ -248,7 +285,8 @@ class Attribution:
         return tuple(filter(None, conduct(self._runner, together(searches))))
 
     def causes(self) -> dict[str, Cause]:
-        return {cause: CAUSES[cause] for cause, _, _ in sorted(self._specimens)}
+        named = self._second_causes.union(cause for cause, _, _ in self._specimens)
+        return {cause: CAUSES[cause] for cause in sorted(named)}
 
     def notes(self) -> Iterator[str]:
         if self.diagnoser.untried:
@@ -262,3 +300,9 @@ class Attribution:
                 f"{counted(self._too_large, 'body', 'bodies')} of over "
                 f"{_LARGEST_BODY // limits.MIB} MiB were not searched for causes."
             )
+
+
+def _with_diagnoses(result: Result, found: dict[int, Diagnoses]) -> Result:
+    causes = {pair: {n: d.cause for n, d in named.items()} for pair, named in found.items()}
+    also = {pair: {n: d.also for n, d in named.items() if d.also} for pair, named in found.items()}
+    return structs.replace(result, causes=causes, also={p: n for p, n in also.items() if n})

@@ -1,24 +1,41 @@
 """Names the causes of one file's disagreements, treating both parsers as black boxes.
 
-First the rules near each URL are tried alone, in a plain group. If they do not show the
-disagreement, it lies in the file around them. This module also decides what is sampled.
+Controls come first: the plainest files, then the file's own skeleton, which shows the rules that
+each parser gives the agent. Those near each URL are then tried alone, in a plain group. What
+this does not account for is searched for in the whole file. This module decides what is sampled.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from robotsdiff.attribution.experiments import Experiment, Pair, Split, together, try_query
-from robotsdiff.attribution.file_diagnosis import Disagreement, Numbered, diagnose_file, kept_by
-from robotsdiff.attribution.rule_diagnosis import MOST_RULES, Rule, diagnose_rules
+from robotsdiff.attribution.controls import Controls, run_controls
+from robotsdiff.attribution.experiments import (
+    Diagnosis,
+    Disagreement,
+    Experiment,
+    Memory,
+    Pair,
+    Split,
+    Trial,
+    together,
+    try_queries,
+)
+from robotsdiff.attribution.file_diagnosis import Diagnoses, Numbered, diagnose_file, kept_by
+from robotsdiff.attribution.rule_diagnosis import MOST_RULES, RuleDiagnoser, Sides, weigh
 from robotsdiff.attribution.rule_index import RuleIndex
-from robotsdiff.core.model import FAULTS, UNEXPLAINED, VERDICTS, Outcome, Query
+from robotsdiff.attribution.skeleton import NO_STRETCH, stretch_url
+from robotsdiff.core.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, VERDICTS, Outcome, Query
 from robotsdiff.core.questions import ACCESS, VALUE_KINDS
+from robotsdiff.robots.lines import Rule, plain_body
+from robotsdiff.robots.urls import in_plain_form, is_malformed, path_of
 
 _SAMPLE = 5
+_ALLOWED = ("allow", "allow")
 
 
 def plain_cause(disagreement: Disagreement) -> str | None:
-    """The cause of a fault, or of differing values, which takes no experiment."""
+    """The cause of a fault, or of differing values, as far as it is known without experiment."""
     query, split = disagreement
     if split[0] in VERDICTS and split[1] in VERDICTS:
         return None
@@ -29,74 +46,154 @@ def plain_cause(disagreement: Disagreement) -> str | None:
     return "parser-error" if query.kind == ACCESS else VALUE_KINDS[query.kind].cause
 
 
+class _ByRules(NamedTuple):
+    """What the rules near a URL showed when they were tried alone."""
+
+    # The place among them of a rule that decides, and that only one parser gives the agent.
+    lost: int | None
+    # What splits the parsers even when both have the same rules.
+    inner: Diagnosis | None
+
+
 class Diagnoser:
     """Remembers the cause of each shape of rules, so that it is tried only once."""
 
     def __init__(self) -> None:
-        # The cause found for rules of one shape, or None if they did not show the split alone.
-        self._by_shape: dict[object, str | None] = {}
-        self._under_way: set[object] = set()
+        self._controls: Memory[tuple[str, str], Controls] = Memory()
+        self._by_shape: Memory[object, _ByRules] = Memory()
         # Disagreements that took the cause of another like them, without a trial of their own.
         self.untried = 0
 
     def diagnose(
         self, pair: Pair, file: RuleIndex, found: Sequence[Disagreement]
-    ) -> Experiment[list[str]]:
-        causes = {n: cause for n, d in enumerate(found) if (cause := plain_cause(d))}
-        left = {n: d for n, d in enumerate(found) if n not in causes}
-        for number in [n for n, d in left.items() if d.query.file_origin]:
-            query, split = left[number]
-            if (
-                yield from try_query(pair, file.reading.body, Query(query.agent, query.url))
-            ) != split:
-                causes[number] = "other-site"
-                del left[number]
-        causes |= yield from self._by_near_rules(pair, file, left)
-        alike: dict[tuple[str, Split], Numbered] = defaultdict(dict)
-        for number, disagreement in left.items():
+    ) -> Experiment[list[Diagnosis]]:
+        causes = yield from self._without_rules(pair, file, found)
+        by_agent: dict[str, Numbered] = defaultdict(dict)
+        for number, disagreement in enumerate(found):
             if number not in causes:
-                alike[disagreement.query.agent, disagreement.split][number] = disagreement
-        if alike:
-            searches = [
-                self._by_file(pair, file, agent, some) for (agent, _), some in alike.items()
-            ]
-            for named in (yield from together(searches)):
-                causes |= named
-        return [causes.get(number, UNEXPLAINED) for number in range(len(found))]
+                by_agent[disagreement.query.agent][number] = disagreement
+        searches = [self._for_agent(pair, file, *item) for item in by_agent.items()]
+        for named in (yield from together(searches)):
+            causes |= named
+        return [causes[number] for number in range(len(found))]
 
-    def _by_near_rules(
-        self, pair: Pair, file: RuleIndex, left: Numbered
-    ) -> Experiment[dict[int, str]]:
-        keys, new = {}, {}
-        for number, disagreement in left.items():
-            rules, shape = file.core(disagreement.query)
-            if 0 < len(rules) <= MOST_RULES:
-                key = keys[number] = (pair.reference, pair.parser, disagreement.split, shape)
-                if key not in self._by_shape and key not in self._under_way:
-                    self._under_way.add(key)
-                    new[number] = self._learn(key, pair, rules, disagreement)
-        if new:
-            yield from together(list(new.values()))
-        # Another file's experiment may be working on the same shape.
-        awaited = self._under_way.intersection(keys.values()) if self._under_way else set()
-        while not awaited.isdisjoint(self._under_way):
-            yield []
-        causes = {number: cause for number, key in keys.items() if (cause := self._by_shape[key])}
-        self.untried += len(causes.keys() - new.keys()) * file.may_sample
+    def _without_rules(
+        self, pair: Pair, file: RuleIndex, found: Sequence[Disagreement]
+    ) -> Experiment[Diagnoses]:
+        """The causes that lie in the query, or that the plainest files show too."""
+        specs = pair.reference, pair.parser
+        if specs not in self._controls.found:
+            claimed = {specs: run_controls(Pair(*specs))} if self._controls.claim(specs) else {}
+            yield from self._controls.learn(claimed, [specs])
+        basic = self._controls.found[specs].basic_cause
+        causes = {n: plain_cause(d) or basic for n, d in enumerate(found)}
+        if basic == "star-group":
+            named = (n for n, d in enumerate(found) if file.reading.groups_naming(d.query.agent))
+            causes |= {n: plain_cause(found[n]) for n in named}
+        plainer = {}
+        for number, (query, _) in enumerate(found):
+            if query.file_origin and not plain_cause(found[number]):
+                plainer[number] = "other-site", Query(query.agent, query.url)
+            elif causes[number] == "parser-error" and query.url and is_malformed(query.url):
+                plainer[number] = "malformed-url", Query(query.agent, in_plain_form(query.url))
+        if plainer:
+            splits = yield from try_queries(
+                pair, file.reading.body, [q for _, q in plainer.values()]
+            )
+            for (number, (cause, _)), split in zip(plainer.items(), splits, strict=True):
+                if split != found[number].split:
+                    causes[number] = cause
+        return {number: Diagnosis(cause) for number, cause in causes.items() if cause}
+
+    def _rules(self, pair: Pair) -> RuleDiagnoser:
+        return self._controls.found[pair.reference, pair.parser].rules.on(pair)
+
+    def _for_agent(
+        self, pair: Pair, file: RuleIndex, agent: str, left: Numbered
+    ) -> Experiment[Diagnoses]:
+        stretch_of = file.skeleton.stretch_of
+        related = file.related(agent)
+        near = {position for query, _ in left.values() for position in file.near(query.url)}
+        stretches = {stretch_of[n] for n in near if any(n in span for span in related)}
+        asked = [NO_STRETCH, *sorted(stretches)]
+        (outcomes,) = yield [file.skeleton.trial(pair, agent, asked)]
+        given = dict(zip(asked, outcomes, strict=True))
+        if given[NO_STRETCH] == _ALLOWED:
+            inner, lost = yield from self._by_near_rules(pair, file, left, given)
+        else:
+            inner, lost = {}, {n: NO_STRETCH for n in left if left[n].split == given[NO_STRETCH]}
+        causes = dict(inner)
+        if lost:
+            # The skeleton has the file's flaws and none of its patterns', so none can mislead.
+            controls = {
+                n: Disagreement(Query(agent, stretch_url(n)), given[n]) for n in lost.values()
+            }
+            skeleton = RuleIndex(file.skeleton.reading, file.may_sample)
+            outer = yield from self._by_file(pair, skeleton, agent, controls)
+            for number, stretch in lost.items():
+                cause, also = outer[stretch]
+                second = inner[number].cause if number in inner else ""
+                if cause != UNEXPLAINED:
+                    also = also or ("" if second in (cause, UNEXPLAINED) else second)
+                    causes[number] = Diagnosis(cause, also)
+        if rest := {number: d for number, d in left.items() if number not in causes}:
+            causes |= yield from self._by_file(pair, file, agent, rest)
         return causes
 
-    def _learn(
-        self, key: object, pair: Pair, rules: list[Rule], found: Disagreement
-    ) -> Experiment[None]:
-        self._by_shape[key] = yield from diagnose_rules(pair, rules, found.query.url, found.split)
-        self._under_way.remove(key)
+    def _by_near_rules(
+        self, pair: Pair, file: RuleIndex, left: Numbered, given: dict[int, Split]
+    ) -> Experiment[tuple[Diagnoses, dict[int, int]]]:
+        """The causes among the rules, and the stretches that decide and only one parser obeys."""
+        stretch_of = file.skeleton.stretch_of
+        obeyed = [{n for n in given if given[n][side] == "disallow"} for side in (0, 1)]
+        either, is_alike = obeyed[0] | obeyed[1], obeyed[0] == obeyed[1]
+        wanted, claimed = {}, {}
+        for number, (query, split) in left.items():
+            near = [n for n in file.near(query.url) if stretch_of[n] in either]
+            rules = file.rules_at(near)
+            if not 0 < len(rules) <= MOST_RULES:
+                continue
+            sides: Sides = rules, rules
+            key: object = pair[:2], split, file.shape(rules, query.url)
+            if not is_alike:
+                first, second = (
+                    file.rules_at(n for n in near if stretch_of[n] in o) for o in obeyed
+                )
+                sides = first, second
+                key = key, tuple(map(rules.index, first)), tuple(map(rules.index, second))
+            wanted[number] = key, rules, near
+            if self._by_shape.claim(key):
+                claimed[key] = _by_rules(self._rules(pair), rules, sides, query.url, split)
+        yield from self._by_shape.learn(claimed, (key for key, _, _ in wanted.values()))
+        inner, lost = {}, {}
+        for number, (key, rules, near) in wanted.items():
+            found = self._by_shape.found[key]
+            if found.inner:
+                inner[number] = found.inner
+            if found.lost is not None:
+                places = (n for n in near if file.rules_at([n]) == (rules[found.lost],))
+                lost[number] = stretch_of[next(places)]
+        if file.may_sample:
+            self.untried += max(len(inner.keys() | lost.keys()) - len(claimed), 0)
+        return inner, lost
 
     def _by_file(
         self, pair: Pair, file: RuleIndex, agent: str, left: Numbered
-    ) -> Experiment[dict[int, str]]:
+    ) -> Experiment[Diagnoses]:
+        alike: dict[Split, Numbered] = defaultdict(dict)
+        for number, disagreement in left.items():
+            alike[disagreement.split][number] = disagreement
+        causes: Diagnoses = {}
+        for some in alike.values():
+            causes |= yield from self._by_sample(pair, file, agent, some)
+        return causes
+
+    def _by_sample(
+        self, pair: Pair, file: RuleIndex, agent: str, left: Numbered
+    ) -> Experiment[Diagnoses]:
         """A sample on an excerpt settles it if the sample has one cause. Else all is tried."""
         if not file.may_sample:
-            return (yield from diagnose_file(pair, file.reading, agent, left))
+            return (yield from self._by_whole(pair, file, agent, left))
         numbers = list(left)
         spread = {numbers[step * (len(numbers) - 1) // (_SAMPLE - 1)] for step in range(_SAMPLE)}
         sample = {number: left[number] for number in sorted(spread)}
@@ -105,9 +202,37 @@ class Diagnoser:
             len(excerpt.body) < len(file.reading.body)
             and (yield from kept_by(pair, excerpt.body, agent, sample)) == sample
         ):
-            causes = yield from diagnose_file(pair, excerpt, agent, sample)
-            cause, *others = set(causes.values())
-            if not others and cause != UNEXPLAINED:
-                self.untried += len(left) - len(sample)
-                return dict.fromkeys(left, cause)
-        return (yield from diagnose_file(pair, file.reading, agent, left))
+            causes = yield from diagnose_file(self._rules(pair), excerpt, agent, sample)
+            found, *others = set(causes.values())
+            if UNEXPLAINED not in {each.cause for each in causes.values()}:
+                if sample == left:
+                    return causes
+                if not others:
+                    self.untried += len(left) - len(sample)
+                    return dict.fromkeys(left, found)
+        return (yield from self._by_whole(pair, file, agent, left))
+
+    def _by_whole(
+        self, pair: Pair, file: RuleIndex, agent: str, left: Numbered
+    ) -> Experiment[Diagnoses]:
+        """Any repair would seem to end a split that does not happen a second time."""
+        causes = dict.fromkeys(left, Diagnosis(UNEXPLAINED))
+        if again := (yield from kept_by(pair, file.reading.body, agent, left)):
+            causes |= yield from diagnose_file(self._rules(pair), file.reading, agent, again)
+        return causes
+
+
+def _by_rules(
+    by_rules: RuleDiagnoser, rules: Sequence[Rule], sides: Sides, url: str, split: Split
+) -> Experiment[_ByRules]:
+    if sides[0] == sides[1]:
+        return _ByRules(None, (yield from by_rules.diagnose(rules, url, split)))
+    queries = [Query(DEFAULT_AGENT, url)]
+    (first,), (second,) = yield [Trial(by_rules.pair, plain_body(side), queries) for side in sides]
+    layer = weigh(sides, [first, second], split, path_of(url))
+    if layer is None:
+        return _ByRules(None, None)
+    inner = None
+    if layer.splitting is not None:
+        inner = yield from by_rules.diagnose(sides[layer.splitting], url, split)
+    return _ByRules(None if layer.deciding is None else rules.index(layer.deciding), inner)

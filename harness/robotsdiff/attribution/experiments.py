@@ -4,8 +4,8 @@ Each reads as plain sequential code, while many of them share every round trip t
 """
 
 from collections import defaultdict
-from collections.abc import Generator, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from robotsdiff.core.model import Query
 from robotsdiff.core.served import Served
@@ -13,6 +13,7 @@ from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
 
 Finding = TypeVar("Finding")
+Key = TypeVar("Key")
 # What the two parsers answered, the reference's answer first.
 Split = tuple[str, str]
 _Given = tuple[bytes, float | None, Served | None]
@@ -33,6 +34,20 @@ class Trial(NamedTuple):
     pair: Pair
     body: bytes
     queries: Sequence[Query]
+
+
+class Disagreement(NamedTuple):
+    """A query, and the two answers that it got."""
+
+    query: Query
+    split: Split
+
+
+class Diagnosis(NamedTuple):
+    """The outermost cause, and another if that would make the same split by itself."""
+
+    cause: str
+    also: str = ""
 
 
 Experiment = Generator[list[Trial], list[list[Split]], Finding]
@@ -62,6 +77,37 @@ def together(experiments: Sequence[Experiment[Finding]]) -> Experiment[list[Find
             return [findings[number] for number in range(len(experiments))]
         outcomes = iter((yield [trial for trials in asked.values() for trial in trials]))
         replies = {number: [next(outcomes) for _ in trials] for number, trials in asked.items()}
+
+
+def each(experiments: Mapping[Key, Experiment[Finding]]) -> Experiment[dict[Key, Finding]]:
+    """As `together`, by key."""
+    return dict(zip(experiments, (yield from together(list(experiments.values()))), strict=True))
+
+
+class Memory(Generic[Key, Finding]):
+    """Findings that many experiments want. The first to want one finds it, and the rest wait."""
+
+    def __init__(self) -> None:
+        self.found: dict[Key, Finding] = {}
+        self._under_way: set[Key] = set()
+
+    def claim(self, key: Key) -> bool:
+        """Whether it falls to the caller to `learn` this."""
+        is_new = key not in self.found and key not in self._under_way
+        if is_new:
+            self._under_way.add(key)
+        return is_new
+
+    def learn(
+        self, claimed: Mapping[Key, Experiment[Finding]], wanted: Iterable[Key]
+    ) -> Experiment[None]:
+        """Afterwards `found` has all that is wanted."""
+        if claimed:
+            self.found |= yield from each(claimed)
+            self._under_way.difference_update(claimed)
+        awaited = self._under_way.intersection(wanted) if self._under_way else set()
+        while not awaited.isdisjoint(self._under_way):
+            yield []
 
 
 def conduct(runner: Runner, experiment: Experiment[Finding]) -> Finding:

@@ -1,53 +1,70 @@
 """Why two parsers differ on a whole file: it is repaired, step by step, until they do not."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import chain, takewhile
 
 from robotsdiff.attribution.experiments import (
+    Diagnosis,
+    Disagreement,
     Experiment,
     Pair,
     Split,
+    each,
     together,
     try_queries,
     try_query,
 )
-from robotsdiff.attribution.repairs.groups import GROUP_REPAIRS, Variant
+from robotsdiff.attribution.repairs.groups import GROUP_REPAIRS, Variant, under_any_match
 from robotsdiff.attribution.repairs.lines import LINE_REPAIRS
-from robotsdiff.attribution.rule_diagnosis import (
-    MOST_RULES,
-    Rule,
-    diagnose_rules,
-    plain_body,
-    rules_of,
-)
+from robotsdiff.attribution.repairs.ranking import has_tie
+from robotsdiff.attribution.rule_diagnosis import MOST_RULES, RuleDiagnoser
 from robotsdiff.attribution.shrinking import shrink
 from robotsdiff.core.model import DEFAULT_AGENT, UNEXPLAINED, Query
-from robotsdiff.robots.lines import Reading
-from robotsdiff.robots.patterns import NearRules
+from robotsdiff.robots.lines import Reading, Rule, plain_body, rules_of
+from robotsdiff.robots.patterns import NearRules, matches
 from robotsdiff.robots.urls import path_of
 
 _SEARCHES_PER_GROUP = 8
 _TRIES_PER_SEARCH = 120
 _BYTES_THAT_A_LIMIT_MIGHT_CUT = 1000
 _STEP_CAUSES = [cause for cause, _ in (*LINE_REPAIRS, *GROUP_REPAIRS)]
+_ABOUT_NAMES = {
+    "empty-agent",
+    "agent-not-a-token",
+    "agent-line-not-a-token",
+    "agent-substring",
+    "several-agents",
+}
 _STEPS_OF_SPELLING = _STEP_CAUSES.index("record-between-agents")
 
 
-class Disagreement(NamedTuple):
-    """A query, and the two answers that it got."""
-
-    query: Query
-    split: Split
-
-
-# One agent's disagreements, under any numbers.
+# One agent's disagreements, under any numbers, and what is found for each.
 Numbered = dict[int, Disagreement]
+Diagnoses = dict[int, Diagnosis]
 
 
-def _variants(step: int, reading: Reading, agent: str) -> Iterator[Variant]:
+def _variants(
+    step: int, reading: Reading, agent: str, is_doubted: bool = False
+) -> Iterator[Variant]:
+    """A cause about names is doubted if the controls' odd names did not split the pair."""
+    variants: Iterator[Variant]
     if step < len(LINE_REPAIRS):
-        return ((repaired, agent) for repaired in LINE_REPAIRS[step][1](reading))
-    return GROUP_REPAIRS[step - len(LINE_REPAIRS)][1](reading, agent)
+        variants = ((repaired, agent) for repaired in LINE_REPAIRS[step][1](reading))
+    else:
+        variants = GROUP_REPAIRS[step - len(LINE_REPAIRS)][1](reading, agent)
+    if first := next(variants, None):
+        yield from chain([first], variants)
+        for other, asked_as in under_any_match(reading, agent) if is_doubted else ():
+            if (other.body, asked_as) != (reading.body, agent):
+                yield other, asked_as
+
+
+def repaired_for(cause: str, reading: Reading, agent: str) -> Variant | None:
+    """The file with this one feature taken out, if it is a feature of files and this has it."""
+    if cause not in _STEP_CAUSES:
+        return None
+    return next(_variants(_STEP_CAUSES.index(cause), reading, agent), None)
 
 
 def kept_by(pair: Pair, body: bytes, agent: str, left: Numbered) -> Experiment[Numbered]:
@@ -57,42 +74,63 @@ def kept_by(pair: Pair, body: bytes, agent: str, left: Numbered) -> Experiment[N
 
 
 def diagnose_file(
-    pair: Pair, reading: Reading, agent: str, left: Numbered
-) -> Experiment[dict[int, str]]:
+    by_rules: RuleDiagnoser, reading: Reading, agent: str, left: Numbered
+) -> Experiment[Diagnoses]:
+    """Each cause is then repaired alone. A split that outlives that has an outer cause too."""
+    pair = by_rules.pair
+    found = yield from _innermost(by_rules, reading, agent, left)
+    by_cause: dict[str, Numbered] = defaultdict(dict)
+    for number, diagnosis in found.items():
+        by_cause[diagnosis.cause][number] = left[number]
+    for cause, some in by_cause.items():
+        variant = repaired_for(cause, reading, agent)
+        if variant and (kept := (yield from kept_by(pair, variant[0].body, variant[1], some))):
+            outer = _STEP_CAUSES[: _STEP_CAUSES.index(cause)]
+            for number, other in (yield from _innermost(by_rules, *variant, kept)).items():
+                if other.cause in outer:
+                    found[number] = Diagnosis(other.cause, cause)
+    return found
+
+
+def _innermost(
+    by_rules: RuleDiagnoser, reading: Reading, agent: str, left: Numbered
+) -> Experiment[Diagnoses]:
     """The repairs of spelling rarely matter, so they are first tried all at once."""
-    tidy = reading
+    pair, tidy = by_rules.pair, reading
     for _, repair in LINE_REPAIRS[:_STEPS_OF_SPELLING]:
         tidy = next(repair(tidy), tidy)
     kept = left if tidy is reading else (yield from kept_by(pair, tidy.body, agent, left))
-    causes = (yield from _follow(pair, tidy, agent, kept, _STEPS_OF_SPELLING)) if kept else {}
+    causes = (yield from _follow(by_rules, tidy, agent, kept, _STEPS_OF_SPELLING)) if kept else {}
     if rest := {number: d for number, d in left.items() if number not in kept}:
-        causes |= yield from _follow(pair, reading, agent, rest, 0)
+        causes |= yield from _follow(by_rules, reading, agent, rest, 0)
     return causes
 
 
 def _follow(
-    pair: Pair, reading: Reading, agent: str, left: Numbered, first_step: int
-) -> Experiment[dict[int, str]]:
+    by_rules: RuleDiagnoser, reading: Reading, agent: str, left: Numbered, first_step: int
+) -> Experiment[Diagnoses]:
     """Follow each disagreement through the repairs, until one that it does not survive."""
+    pair = by_rules.pair
     for step in range(first_step, len(_STEP_CAUSES)):
         branches, first_variant = [], None
-        for repaired, asked_as in _variants(step, reading, agent):
+        is_doubted = _STEP_CAUSES[step] in _ABOUT_NAMES - {*by_rules.established}
+        for repaired, asked_as in _variants(step, reading, agent, is_doubted):
             first_variant = first_variant or (repaired, asked_as)
             if kept := (yield from kept_by(pair, repaired.body, asked_as, left)):
-                branches.append(_follow(pair, repaired, asked_as, kept, step + 1))
+                branches.append(_follow(by_rules, repaired, asked_as, kept, step + 1))
                 left = {number: d for number, d in left.items() if number not in kept}
             if not left:
                 break
         if first_variant is None:
             continue
-        causes = dict.fromkeys(left, _STEP_CAUSES[step])
+        causes = dict.fromkeys(left, Diagnosis(_STEP_CAUSES[step]))
         if left:
             by_size = yield from _kept_at_full_size(pair, reading, *first_variant, left)
-            causes |= dict.fromkeys(by_size, "file-size")
+            causes |= dict.fromkeys(by_size, Diagnosis("file-size"))
         for branch in branches:
             causes |= yield from branch
         return causes
-    return (yield from _search_rules(pair, reading, left))
+    return (yield from _search_rules(by_rules, reading, left))
 
 
 def _kept_at_full_size(
@@ -103,41 +141,78 @@ def _kept_at_full_size(
     if removed <= 0 or len(before.body) < _BYTES_THAT_A_LIMIT_MIGHT_CUT:
         return {}
     lines, rest = divmod(removed, 200)
-    padding = (b" " * 199 + b"\n") * lines + b"\n" * rest
-    return (yield from kept_by(pair, padding + repaired.body, agent, left))
+    in_front = (b" " * 199 + b"\n") * lines + b"\n" * rest + repaired.body
+    unchanged = takewhile(
+        lambda two: two[0] == two[1], zip(before.lines, repaired.lines, strict=False)
+    )
+    place = sum(len(line.raw) for line, _ in unchanged)
+    filler = b"Disallow: /%b\n" % (b"z" * 188) * (lines + 1)
+    in_place = repaired.body[:place] + filler + repaired.body[place:]
+    kept = yield from together(
+        [kept_by(pair, body, agent, left) for body in (in_front, in_place)[: 1 + bool(place)]]
+    )
+    return {number: found for some in kept for number, found in some.items()}
 
 
-def _search_rules(pair: Pair, reading: Reading, left: Numbered) -> Experiment[dict[int, str]]:
+def _search_rules(
+    by_rules: RuleDiagnoser, reading: Reading, left: Numbered
+) -> Experiment[Diagnoses]:
     """One plain group is left, so the cause is among its rules, or is their bulk."""
-    lines = reading.rules_for(DEFAULT_AGENT)
-    near = NearRules(lines)
+    pair, lines = by_rules.pair, reading.rules_for(DEFAULT_AGENT)
+    near, rules = NearRules(lines), rules_of(lines)
 
-    def by_near_rules(number: int) -> Experiment[str | None]:
-        query, split = left[number]
-        core = rules_of(near.near(path_of(query.url)))[:MOST_RULES]
-        if cause := (yield from diagnose_rules(pair, core, query.url, split)):
-            return cause
-        alone = Reading(plain_body(core))
-        by_size = yield from _kept_at_full_size(
-            pair, reading, alone, DEFAULT_AGENT, {number: left[number]}
+    cores = {n: rules_of(near.near(path_of(d.query.url)))[:MOST_RULES] for n, d in left.items()}
+    tried = yield from each(
+        {n: by_rules.diagnose(cores[n], d.query.url, d.split) for n, d in left.items()}
+    )
+    causes = {number: found for number, found in tried.items() if found}
+    if left := {number: d for number, d in left.items() if number not in causes}:
+        wanted = {rule for number in left for rule in cores[number]}
+        alone = Reading(plain_body([rule for rule in rules if rule in wanted]))
+        by_size = yield from _kept_at_full_size(pair, reading, alone, DEFAULT_AGENT, left)
+        unpadded = yield from kept_by(pair, alone.body, DEFAULT_AGENT, by_size)
+        causes |= dict.fromkeys(by_size.keys() - unpadded.keys(), Diagnosis("file-size"))
+        ties = yield from each(
+            {
+                n: _is_tie_in_bulk(pair, rules, cores[n], d.query.url)
+                for n, d in left.items()
+                if n not in causes
+            }
         )
-        return "file-size" if by_size else None
-
-    tried = yield from together([by_near_rules(number) for number in left])
-    causes = {number: cause for number, cause in zip(left, tried, strict=True) if cause}
+        causes |= {
+            number: Diagnosis("equal-length-rules") for number, is_tie in ties.items() if is_tie
+        }
     for _ in range(_SEARCHES_PER_GROUP):
         left = {number: d for number, d in left.items() if number not in causes}
         if not left:
             break
         number, (query, split) = next(iter(left.items()))
-        culprits = yield from _fewest_rules(pair, rules_of(lines), query.url, split)
+        culprits = yield from _fewest_rules(pair, rules, query.url, split)
         if len(culprits) > MOST_RULES:
-            return causes | dict.fromkeys(left, "many-rules")
-        named = yield from together(
-            [diagnose_rules(pair, culprits, d.query.url, d.split) for d in left.values()]
+            return causes | dict.fromkeys(left, Diagnosis("many-rules"))
+        named = yield from each(
+            {n: by_rules.diagnose(culprits, d.query.url, d.split) for n, d in left.items()}
         )
-        causes |= {number: UNEXPLAINED} | {n: c for n, c in zip(left, named, strict=True) if c}
-    return dict.fromkeys(left, UNEXPLAINED) | causes
+        causes |= {number: Diagnosis(UNEXPLAINED)} | {n: c for n, c in named.items() if c}
+    return dict.fromkeys(left, Diagnosis(UNEXPLAINED)) | causes
+
+
+def _is_tie_in_bulk(pair: Pair, rules: list[Rule], core: list[Rule], url: str) -> Experiment[bool]:
+    """Whether both parsers obey either side of a tie in its place, if the other side is gone.
+
+    Then no rule is lost to the bulk, which only decides how an unstable sort breaks the tie.
+    """
+    tied = [rule for rule in core if matches(rule[1], path_of(url))]
+    if not has_tie(tied):
+        return False
+    for kept in ("allow", "disallow"):
+        rest = [(k, b"/zzz" + p if k != kept and (k, p) in tied else p) for k, p in rules]
+        if (yield from try_query(pair, plain_body(rest), Query(DEFAULT_AGENT, url))) != (
+            kept,
+            kept,
+        ):
+            return False
+    return True
 
 
 def _fewest_rules(pair: Pair, rules: list[Rule], url: str, split: Split) -> Experiment[list[Rule]]:

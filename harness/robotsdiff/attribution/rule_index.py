@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from robotsdiff.attribution.rule_diagnosis import Rule, rules_of
+from robotsdiff.attribution.skeleton import Skeleton
 from robotsdiff.core.model import Query
-from robotsdiff.robots.lines import Line, Reading
+from robotsdiff.robots.lines import Line, Reading, Rule, rules_of
 from robotsdiff.robots.patterns import NearRules, matches
 from robotsdiff.robots.urls import path_of
 
@@ -49,46 +49,73 @@ def _shape(rules: Sequence[Rule], url: str, path: bytes) -> object:
 class RuleIndex:
     """Shared by all pairs and agents."""
 
-    def __init__(self, body: bytes, may_sample: bool = False) -> None:
+    def __init__(self, body: bytes | Reading, may_sample: bool = False) -> None:
         self.may_sample = may_sample
-        self.reading = Reading(body)
-        self._near: dict[tuple[int, ...], NearRules] = {}
-        self._near_for_agent: dict[str, NearRules] = {}
-        self._cores: dict[tuple[int, str], tuple[list[Rule], object]] = {}
+        self.reading = body if isinstance(body, Reading) else Reading(body)
+        self._near: dict[str, list[int]] = {}
+        self._shapes: dict[tuple[tuple[Rule, ...], str], object] = {}
+        self._related: dict[str, list[range]] = {}
 
-    def core(self, query: Query) -> tuple[list[Rule], object]:
-        """The agent's rules that are near the query's URL, and their shape."""
-        near = self._near_for_agent.get(query.agent)
-        if near is None:
-            groups = tuple(group.agents[0] for group in self.reading.groups_for(query.agent))
-            if groups not in self._near:
-                self._near[groups] = NearRules(self.reading.rules_for(query.agent))
-            near = self._near_for_agent[query.agent] = self._near[groups]
-        key = (id(near), query.url)
-        if key not in self._cores:
-            path = path_of(query.url)
-            rules = rules_of(near.near(path))
-            shape = (
-                _shape(rules, query.url, path) if self.may_sample and rules else (*rules, query.url)
-            )
-            self._cores[key] = rules, shape
-        return self._cores[key]
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        return Skeleton(self.reading)
+
+    @cached_property
+    def _positions(self) -> dict[Rule, list[int]]:
+        positions: dict[Rule, list[int]] = {}
+        for position, line in enumerate(self.reading.lines):
+            if line.is_rule:
+                positions.setdefault((line.key, line.value), []).append(position)
+        return positions
+
+    @cached_property
+    def _rules(self) -> NearRules:
+        return NearRules([self.reading.lines[first] for first, *_ in self._positions.values()])
+
+    def near(self, url: str) -> list[int]:
+        """The positions of the rules, in any group, that some parser might apply to the URL."""
+        if url not in self._near:
+            rules = self._rules.near(path_of(url))
+            self._near[url] = sorted(n for r in rules for n in self._positions[r.key, r.value])
+        return self._near[url]
+
+    def rules_at(self, positions: Iterable[int]) -> tuple[Rule, ...]:
+        return tuple(dict.fromkeys(rules_of([self.reading.lines[n] for n in positions])))
+
+    def core(self, query: Query) -> tuple[Rule, ...]:
+        """The agent's rules that are near the query's URL."""
+        own = {rule for group in self.reading.groups_for(query.agent) for rule in group.rules}
+        return self.rules_at(position for position in self.near(query.url) if position in own)
+
+    def shape(self, rules: tuple[Rule, ...], url: str) -> object:
+        """Equal for rules and URLs that may share an experiment."""
+        if not self.may_sample:
+            return rules, url
+        if (rules, url) not in self._shapes:
+            self._shapes[rules, url] = _shape(rules, url, path_of(url))
+        return self._shapes[rules, url]
+
+    def related(self, agent: str) -> list[range]:
+        """The lines before any group, and of each group that the agent might be taken to be in."""
+        if agent not in self._related:
+            lines, own = self.reading.lines, agent.lower()
+            starts = [group.agents[0] for group in self.reading.groups] + [len(lines)]
+            found = self._related[agent] = [range(starts[0])]
+            for group, (start, end) in zip(self.reading.groups, pairwise(starts), strict=True):
+                names = (lines[position].agent.lower() for position in group.agents)
+                if any("*" in name or name in own or own in name for name in names):
+                    found.append(range(start, end))
+        return self._related[agent]
 
     def excerpt(self, agent: str, urls: Iterable[str]) -> Reading:
-        """The groups that the agent might be taken to be in, with few rules far from the URLs.
+        """The related lines, with few rules far from the URLs.
 
         Every kind of line stays where it stood, so a parser should trip on the same things.
         """
-        reading, own = self.reading, agent.lower()
-        starts = [group.agents[0] for group in reading.groups] + [len(reading.lines)]
-        lines = list(reading.lines[: starts[0]])
-        for group, (start, end) in zip(reading.groups, pairwise(starts), strict=True):
-            names = (reading.lines[position].agent.lower() for position in group.agents)
-            if any("*" in name or name in own or own in name for name in names):
-                lines += reading.lines[start:end]
-        rules = NearRules([line for line in lines if line.is_rule])
-        near = {rule.value for url in urls for rule in rules.near(path_of(url))}
-        return Reading.of(list(_thinned(lines, near)))
+        lines = self.reading.lines
+        near = {lines[position].value for url in urls for position in self.near(url)}
+        related = [lines[position] for span in self.related(agent) for position in span]
+        return Reading.of(list(_thinned(related, near)))
 
 
 def _thinned(lines: Sequence[Line], near: set[bytes]) -> Iterable[Line]:

@@ -1,8 +1,7 @@
 """Why two parsers differ on a served case: it is served ever more plainly, until they do not."""
 
 from robotsdiff.attribution.diagnosis import Diagnoser
-from robotsdiff.attribution.experiments import Experiment, Pair, Split, try_query
-from robotsdiff.attribution.file_diagnosis import Disagreement
+from robotsdiff.attribution.experiments import Disagreement, Experiment, Pair, Split, try_query
 from robotsdiff.attribution.repairs.lines import BOM
 from robotsdiff.attribution.repairs.serving import toward_plain
 from robotsdiff.attribution.rule_index import RuleIndex
@@ -30,7 +29,7 @@ def diagnose_served(
             return repaired.cause
     if (yield from shows(None, body)):
         unserved = pair._replace(served=None)
-        return (yield from diagnoser.diagnose(unserved, RuleIndex(body), [found]))[0]
+        return (yield from diagnoser.diagnose(unserved, RuleIndex(body), [found]))[0].cause
     in_ascii = encode(rb"[\x80-\xff]+", from_utf16(body).removeprefix(BOM))
     if in_ascii != body and not (yield from shows(Served(), in_ascii)):
         return "download-decoding"

@@ -2,23 +2,38 @@
 
 import re
 from collections.abc import Callable
+from itertools import compress
 from typing import NamedTuple
+
+from msgspec import structs
 
 from robotsdiff.attribution.causes import OTHER_SETTINGS
 from robotsdiff.attribution.diagnosis import Diagnoser, plain_cause
-from robotsdiff.attribution.experiments import Experiment, Pair, Split, try_query
-from robotsdiff.attribution.file_diagnosis import Disagreement
-from robotsdiff.attribution.rule_diagnosis import plain_body
+from robotsdiff.attribution.experiments import (
+    Disagreement,
+    Experiment,
+    Pair,
+    Split,
+    Trial,
+    together,
+    try_query,
+)
+from robotsdiff.attribution.natural import natural_paths, with_plainer_rule
 from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.served_diagnosis import diagnose_served
 from robotsdiff.attribution.shrinking import shrink
-from robotsdiff.core.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, Outcome, Query
+from robotsdiff.core.model import DEFAULT_AGENT, FAULTS, UNEXPLAINED, VERDICTS, Outcome, Query
 from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.served import Served
-from robotsdiff.robots.lines import read_line
+from robotsdiff.robots.lines import Reading, plain_body, read_line
+from robotsdiff.robots.urls import has_plain_form, origin_of
 
 _TRIES = 200
 _TRIES_IF_IT_CRASHES = 12
+_MOST_RULES_RESPELT = 3
+_RESPELLINGS = 4
+_NATURAL_TRIED = 4
+_LONGEST_RULE_RESPELT = 300
 # Each try parses the body again, so a huge one gets fewer.
 _BYTES_TO_PARSE = 3_000_000
 
@@ -33,15 +48,18 @@ class Specimen(NamedTuple):
     disagreement: Disagreement
     timeout: float | None
     served: Served | None = None
+    # Nobody chose its URL, so the witness may have a likelier one.
+    is_made_up: bool = False
+    # Its second cause. A witness may keep that, but must not gain one.
+    also: str = ""
 
 
 def oddness(specimen: Specimen) -> tuple[int, ...]:
     """Lower for one that will shrink to something a person might have written."""
     if len(specimen.body) > _BYTES_TO_PARSE // 100:
         return (len(specimen.body),)
-    patterns = [
-        pattern for _, pattern in RuleIndex(specimen.body).core(specimen.disagreement.query)[0]
-    ]
+    core = RuleIndex(specimen.body).core(specimen.disagreement.query)
+    patterns = [pattern for _, pattern in core]
     marks = sum(
         len(re.findall(rb"[^A-Za-z/]", pattern)) + 3 * (pattern[:1] != b"/") for pattern in patterns
     )
@@ -51,8 +69,8 @@ def oddness(specimen: Specimen) -> tuple[int, ...]:
 class Search:
     """One specimen's way to its witness."""
 
-    def __init__(self, pair: Pair, cause: str, specimen: Specimen) -> None:
-        self._pair, self._cause, self._specimen = pair, cause, specimen
+    def __init__(self, diagnoser: Diagnoser, pair: Pair, cause: str, specimen: Specimen) -> None:
+        self._diagnoser, self._pair, self._cause, self._specimen = diagnoser, pair, cause, specimen
         self._split = specimen.disagreement.split
         self._parsed = 0
 
@@ -60,7 +78,7 @@ class Search:
         """None if the disagreement does not happen again."""
         body, asked = self._specimen.body, self._specimen.disagreement.query
         query = Query(asked.agent, asked.url, asked.kind, file_origin=asked.file_origin)
-        core = plain_body(RuleIndex(body).core(query)[0])
+        core = plain_body(RuleIndex(body).core(query))
         if Outcome.TIMEOUT in self._split or Outcome.CRASH in self._split:
             # Every try that succeeds costs a restart, so the likeliest witness is tried first.
             if len(core) <= len(body) and (yield from self._splits(core, query)):
@@ -72,6 +90,11 @@ class Search:
         served = self._pair.served
         if Outcome.TIMEOUT not in self._split and not (served and served.is_encoded):
             body = yield from self._shrunk(body, query)
+        if set(self._split) == VERDICTS and query.agent != DEFAULT_AGENT:
+            anyone = structs.replace(query, agent=DEFAULT_AGENT)
+            query = anyone if (yield from self._shows_cause(body, anyone)) else query
+        if self._specimen.is_made_up and set(self._split) == VERDICTS and has_plain_form(query.url):
+            body, query = yield from self._natural(body, query)
         split = yield from try_query(self._pair, body, query)
         return (body, query, split) if self._is_alike(split, query) else None
 
@@ -83,6 +106,40 @@ class Search:
         return (
             tidy if tidy != smallest and (yield from self._shows_cause(tidy, query)) else smallest
         )
+
+    def _natural(self, body: bytes, query: Query) -> Experiment[tuple[bytes, Query]]:
+        """With shorter rules and a URL that a site might have, as far as the cause stays."""
+        places = [n for n, line in enumerate(Reading(body).lines) if line.is_rule and line.value]
+        if len(places) > _MOST_RULES_RESPELT or len(body) > _LONGEST_RULE_RESPELT:
+            return body, query
+        body, query = (yield from self._first_natural([body], query)) or (body, query)
+        for place in places:
+            for _ in range(_RESPELLINGS):
+                plainer = list(with_plainer_rule(body, place))
+                if not plainer or not (found := (yield from self._first_natural(plainer, query))):
+                    break
+                body, query = found
+        return body, query
+
+    def _first_natural(
+        self, bodies: list[bytes], query: Query
+    ) -> Experiment[tuple[bytes, Query] | None]:
+        origin = origin_of(query.url)
+        trials = [
+            Trial(self._pair, body, [structs.replace(query, url=origin + path) for path in paths])
+            for body, paths in zip(bodies, map(natural_paths, bodies), strict=True)
+        ]
+        showing = [
+            [
+                (trial.body, asked)
+                for asked, now in zip(trial.queries, splits, strict=True)
+                if now == self._split
+            ]
+            for trial, splits in zip(trials, (yield trials), strict=True)
+        ]
+        tried = [found for some in showing for found in some[:2]][:_NATURAL_TRIED]
+        kept = yield from together([self._has_cause(*found) for found in tried])
+        return next(compress(tried, kept), None)
 
     def _is_alike(self, split: Split, query: Query) -> bool:
         if query.kind != "sitemaps" or self._pair.served or not FAULTS.isdisjoint(self._split):
@@ -98,11 +155,12 @@ class Search:
             return True
         found = Disagreement(query, self._split)
         if self._pair.served:
-            return (yield from diagnose_served(Diagnoser(), self._pair, body, found)) == self._cause
+            named = yield from diagnose_served(self._diagnoser, self._pair, body, found)
+            return named == self._cause
         if plain_cause(found):
             return True
-        causes = yield from Diagnoser().diagnose(self._pair, RuleIndex(body), [found])
-        return causes == [self._cause]
+        (diagnosis,) = yield from self._diagnoser.diagnose(self._pair, RuleIndex(body), [found])
+        return diagnosis.cause == self._cause and diagnosis.also in ("", self._specimen.also)
 
     def _shows_cause(self, body: bytes, query: Query) -> Experiment[bool]:
         return (yield from self._splits(body, query)) and (yield from self._has_cause(body, query))

@@ -16,6 +16,9 @@ Key = Literal[
     "user-agent", "allow", "disallow", "crawl-delay", "sitemap", "other", "junk", "comment", "blank"
 ]
 
+# A rule's key and pattern.
+Rule = tuple[str, bytes]
+
 _SPELLINGS: dict[Key, re.Pattern[bytes]] = {
     "user-agent": re.compile(rb"user[\s_-]*agent"),
     "disallow": re.compile(rb"dis+a?l+[oa]w|diasllow|dis-allow"),
@@ -83,6 +86,16 @@ def read_line(raw: bytes) -> Line:
             return Line(raw, key, words[1], words[2], has_colon=False)
         return Line(raw, "junk")
     return Line(raw, _key_of(name[:60]), name.rstrip(), value.strip())
+
+
+def rules_of(lines: Sequence[Line]) -> list[Rule]:
+    return [(line.key, line.value) for line in lines]
+
+
+def plain_body(rules: Sequence[Rule], agent: str = "*") -> bytes:
+    """A file of these rules in one group, with nothing else to trip on."""
+    lines = [b"%b: %b\n" % (key.capitalize().encode(), pattern) for key, pattern in rules]
+    return b"User-agent: %b\n%b" % (agent.encode(), b"".join(lines))
 
 
 def is_utf16(data: bytes) -> bool:

@@ -1,7 +1,9 @@
 """Splitting and encoding URLs. Not with urlsplit, which refuses some that parsers must judge."""
 
 import re
-from urllib.parse import quote_from_bytes
+from urllib.parse import quote_from_bytes, urlsplit
+
+from robotsdiff.core.model import DEFAULT_ORIGIN
 
 ROBOTS_PATH = "/robots.txt"
 # How a rule starts that is a full URL instead of a path.
@@ -25,6 +27,20 @@ def origin_of(url: str) -> str:
 def has_plain_form(url: str) -> bool:
     """A scheme, a host name and a path, with no port, user or fragment."""
     return _PLAIN_FORM.fullmatch(url) is not None
+
+
+def is_malformed(url: str) -> bool:
+    """Whether its host or port is no such thing."""
+    try:
+        parts = urlsplit(url)
+        return parts.port == 0 or not parts.hostname or " " in parts.netloc
+    except ValueError:
+        return True
+
+
+def in_plain_form(url: str) -> str:
+    """The same path and query on the example origin."""
+    return DEFAULT_ORIGIN + path_of(url).decode("utf-8", "replace")
 
 
 def path_of(url: str) -> bytes:

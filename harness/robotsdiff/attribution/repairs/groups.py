@@ -1,10 +1,11 @@
 """Repairs of a file's agents and groups, as one agent sees them. They end in one `*` group.
 
-As in line_repairs, each gives one file for each way in which a parser might have read it.
+As with lines, each gives one file for each way in which a parser might have read it.
 """
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 
 from robotsdiff.attribution.repairs.lines import HARMLESS_RULE, record
 from robotsdiff.core.model import DEFAULT_AGENT
@@ -16,6 +17,8 @@ Variant = tuple[Reading, str]
 GroupRepair = Callable[[Reading, str], Iterator[Variant]]
 
 _STRANGER = "qjqjq"
+_UNNAMED = "vwvwv"
+_MOST_ALIKE = 3
 
 
 def _agents(reading: Reading) -> set[str]:
@@ -31,6 +34,11 @@ def _renamed(reading: Reading, names: dict[str, str]) -> Reading:
             for line in reading.lines
         ]
     )
+
+
+def _followed_by(reading: Reading, *lines: Line) -> Reading:
+    ending = b"" if reading.body[-1:] in (b"", b"\n") else b"\n"
+    return Reading(reading.body + ending + b"".join(line.raw for line in lines))
 
 
 def _lines_of(reading: Reading, groups: Sequence[Group]) -> list[Line]:
@@ -53,7 +61,7 @@ def _agent_not_a_token(reading: Reading, agent: str) -> Iterator[Variant]:
         if name.lower().partition("/")[0] == agent.lower().partition("/")[0]
     ]
     yield _renamed(reading, dict.fromkeys(same, token)), token
-    yield reading, "vwvwv"
+    yield reading, _UNNAMED
 
 
 def _agent_line_not_a_token(reading: Reading, agent: str) -> Iterator[Variant]:
@@ -86,9 +94,36 @@ def _agent_substring(reading: Reading, agent: str) -> Iterator[Variant]:
             yield _renamed(reading, dict.fromkeys(alike, agent)), agent
 
 
+def under_any_match(reading: Reading, agent: str) -> Iterator[Variant]:
+    """Plain User-agent lines, for each way that both parsers might have read odd ones alike."""
+    names = sorted(_agents(reading) - {"*"})
+    letters = {name: re.sub("[^A-Za-z_-]", "z", name) for name in (*names, agent)}
+    if any(name != plain for name, plain in letters.items()):
+        yield _renamed(reading, {name: letters[name] for name in names}), letters[agent]
+    own = agent.lower().strip()
+    stems = {name: name.lower().replace("*", "").partition("/")[0] for name in names}
+    alike = [name for name, stem in stems.items() if stem in own or own in stem][:_MOST_ALIKE]
+    for size in range(len(alike), 0, -1):
+        for chosen in combinations(alike, size):
+            plain = dict.fromkeys(names, _STRANGER) | {name: _cased_like(name) for name in chosen}
+            yield _renamed(reading, plain), _cased_like(agent)
+    # Both may take a group that has a `*` line for the `*` group alone.
+    beside_star = {n for group in reading.groups_naming("*") for n in group.agents}
+    lines = enumerate(reading.lines)
+    yield (
+        Reading.of([line for n, line in lines if n not in beside_star or is_star(line.agent)]),
+        agent,
+    )
+
+
+def _cased_like(name: str) -> str:
+    return _UNNAMED if name == name.lower() else _UNNAMED.title()
+
+
 def _group_without_rules(reading: Reading, agent: str) -> Iterator[Variant]:
     if reading.groups and not reading.groups[-1].rules:
-        yield Reading.of([*reading.lines, HARMLESS_RULE]), agent
+        upto_agents = Reading.of(reading.lines[: reading.groups[-1].agents[-1] + 1])
+        yield _followed_by(upto_agents, HARMLESS_RULE), agent
         yield Reading.of(_lines_of(reading, reading.groups[:-1])), agent
 
 
@@ -126,6 +161,11 @@ def _repeated_groups(reading: Reading, agent: str) -> Iterator[Variant]:
         yield Reading.of(_lines_of(reading, groups[-1:])), agent
 
 
+def _no_group(reading: Reading, agent: str) -> Iterator[Variant]:
+    if not reading.groups_for(agent):
+        yield _followed_by(reading, record(b"User-agent", b"*"), HARMLESS_RULE), agent
+
+
 def _named_group(reading: Reading, agent: str) -> Iterator[Variant]:
     if agent != DEFAULT_AGENT or reading.groups_naming(agent):
         yield Reading.of([record(b"User-agent", b"*"), *reading.rules_for(agent)]), DEFAULT_AGENT
@@ -141,5 +181,6 @@ GROUP_REPAIRS: list[tuple[str, GroupRepair]] = [
     ("other-agents-group", _other_agents_group),
     ("named-and-star-groups", _named_and_star_groups),
     ("repeated-groups", _repeated_groups),
+    ("no-group", _no_group),
     ("named-group", _named_group),
 ]

@@ -16,9 +16,10 @@ BOM = b"\xef\xbb\xbf"
 # Gives a group a rule without changing any answer.
 HARMLESS_RULE = read_line(b"Disallow: /zzz-harmless\n")
 _KNOWN = ("user-agent", "allow", "disallow", "crawl-delay", "sitemap")
+_KEY_AT_THE_END = re.compile(f"(?:{'|'.join(_KNOWN)})$".encode(), re.IGNORECASE)
 _OTHER_RECORDS = ("crawl-delay", "sitemap", "other")
-_INVALID = re.compile("[\udc80-\udcff\x00-\x08\x0e-\x1b\x7f]")
-_UNICODE_SPACE = re.compile(r"[^\S \t\r\n]|\u200b")
+INVALID = re.compile("[\udc80-\udcff\x00-\x08\x0e-\x1b\x7f]")
+UNICODE_SPACE = re.compile(r"[^\S \t\r\n]|\u200b")
 
 
 def record(name: bytes, value: bytes) -> Line:
@@ -47,6 +48,7 @@ def _mended(
 def _utf16(reading: Reading) -> Iterator[Reading]:
     if is_utf16(reading.body):
         yield Reading(from_utf16(reading.body))
+        yield Reading(b"")
 
 
 def _byte_order_mark(reading: Reading) -> Iterator[Reading]:
@@ -66,17 +68,17 @@ def _invalid_bytes(reading: Reading) -> Iterator[Reading]:
             in_rule = line.is_rule and found.start() > line.raw.find(b":")
             return quote_from_bytes(found[0].encode("utf-8", "surrogateescape")) if in_rule else ""
 
-        return _INVALID.sub(replace, _text(line)).encode()
+        return INVALID.sub(replace, _text(line)).encode()
 
-    if _INVALID.search(reading.body.decode("utf-8", "surrogateescape")):
-        yield from _mended(reading, lambda line: _INVALID.search(_text(line)), mend)
+    if INVALID.search(reading.body.decode("utf-8", "surrogateescape")):
+        yield from _mended(reading, lambda line: INVALID.search(_text(line)), mend)
 
 
 def _unicode_space(reading: Reading) -> Iterator[Reading]:
     text = reading.body.decode("utf-8", "replace")
-    if _UNICODE_SPACE.search(text):
+    if UNICODE_SPACE.search(text):
         for replacement in (" ", "%C2%A0", "\n"):
-            yield Reading(_UNICODE_SPACE.sub(replacement, text).encode())
+            yield Reading(UNICODE_SPACE.sub(replacement, text).encode())
 
 
 def _line_ends(old: bytes) -> LineRepair:
@@ -100,10 +102,18 @@ def _inline_comment(reading: Reading) -> Iterator[Reading]:
     )
 
 
-def _missing_colon(reading: Reading) -> Iterator[Reading]:
-    return _mended(
-        reading, lambda line: not line.has_colon, lambda line: record(line.name, line.value).raw
+def _with_colon(line: Line) -> bytes:
+    """Empty if the line is no record that lacks its colon. A bare key is one."""
+    if line.key != "junk":
+        return b"" if line.has_colon else record(line.name, line.value).raw
+    bare = line.raw.strip() + b":\n"
+    return (
+        bare if bare.count(b":") == 1 and read_line(bare).record not in ("junk", "other") else b""
     )
+
+
+def _missing_colon(reading: Reading) -> Iterator[Reading]:
+    return _mended(reading, _with_colon, _with_colon)
 
 
 def _usual_name(line: Line) -> bytes:
@@ -115,10 +125,14 @@ def _respelt(line: Line) -> bytes:
 
 
 def _misspelt_key(reading: Reading) -> Iterator[Reading]:
-    def is_misspelt(line: Line) -> bool:
-        return line.key in _KNOWN and line.name.lower() != line.key.encode()
+    def respelt(line: Line) -> bytes:
+        """Empty if it is spelt rightly. A parser may also find a key at the end of a word."""
+        if line.key == "other" and (key := _KEY_AT_THE_END.search(line.name)):
+            return record(key[0], line.value).raw
+        is_misspelt = line.key in _KNOWN and line.name.lower() != line.key.encode()
+        return _respelt(line) if is_misspelt else b""
 
-    return _mended(reading, is_misspelt, _respelt)
+    return _mended(reading, respelt, respelt)
 
 
 def _key_case(reading: Reading) -> Iterator[Reading]:
@@ -147,6 +161,9 @@ def _interruptions(keys: tuple[str, ...], only_between_agents: bool = False) -> 
             for position in found.intersection(range(group.agents[0], group.agents[-1]))
         }
         found = between if only_between_agents else found
+        if keys == _OTHER_RECORDS and reading.groups and not reading.groups[-1].rules:
+            # Taking away all that a group holds would bring in a group without anything.
+            found = {position for position in found if position < reading.groups[-1].agents[-1]}
         if not found:
             return
         yield Reading.of([line for position, line in enumerate(lines) if position not in found])

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
+from robotsdiff.attribution.repairs.lines import INVALID, UNICODE_SPACE
+from robotsdiff.attribution.repairs.ranking import Sample, Step
 from robotsdiff.robots.patterns import match_end, matches
 from robotsdiff.robots.urls import encode, without_origin
 
@@ -60,6 +62,20 @@ def _with_comma_for_equals(pattern: bytes, path: bytes) -> Match:
     return _in_both(rb"=|%3[Dd]", lambda found: commas[found[0]])(pattern, path)
 
 
+def _in_rule_text(feature: re.Pattern[str], replacement: str) -> Repair:
+    """In the rule the feature is replaced, and in the path its escapes."""
+
+    def repair(pattern: bytes, path: bytes) -> Match:
+        for found in set(feature.findall(pattern.decode("utf-8", "surrogateescape"))):
+            raw = found.encode("utf-8", "surrogateescape")
+            pattern = pattern.replace(raw, replacement.encode())
+            for spelling in (raw, encode(rb"[\0-\xff]", raw)):
+                path = path.replace(spelling, quote(replacement).encode())
+        return pattern, path
+
+    return repair
+
+
 def _shortened(pattern: bytes, path: bytes) -> Match:
     if max(len(pattern), len(path)) < _LONG:
         return pattern, path
@@ -69,9 +85,11 @@ def _shortened(pattern: bytes, path: bytes) -> Match:
 
 
 def _lower_case(pattern: bytes, path: bytes) -> Match:
-    return _in_both(rb"%[0-9A-Fa-f]{2}|([A-Z])", lambda m: m[0].lower() if m[1] else m[0])(
-        pattern, path
-    )
+    def lowered(text: re.Match[bytes]) -> bytes:
+        letters = text[0].decode("utf-8", "surrogateescape").lower()
+        return letters.encode("utf-8", "surrogateescape") if text[1] else text[0]
+
+    return _in_both(rb"%[0-9A-Fa-f]{2}|([A-Z\x80-\xff]+)", lowered)(pattern, path)
 
 
 def _without_empty_query(pattern: bytes, path: bytes) -> Match:
@@ -101,8 +119,10 @@ def _without_anchor(pattern: bytes, path: bytes) -> Match:
 
 
 def _without_wildcards(pattern: bytes, path: bytes) -> Match:
+    if b"*" not in pattern + path:
+        return pattern, path
     end = match_end(pattern, path)
-    return path[:end] if end else pattern.replace(b"*", b"zck"), path.replace(b"*", b"zck")
+    return _in_both(rb"\*", b"zck")(path[:end] if end else pattern, path)
 
 
 def _without_idle_wildcards(pattern: bytes, path: bytes) -> Match:
@@ -127,7 +147,9 @@ def _from_where_it_matches(pattern: bytes, path: bytes) -> Match:
         and not matches(pattern, path)
         and matches(pattern, path[start:])
     ):
-        return (pattern, path[start:]) if path[:start].strip(b"/") else (pattern, path)
+        # A start that a parser may collapse is another feature.
+        may_collapse = re.search(rb"^/*$|/\.\.?(/|$)", path[:start])
+        return (pattern, path) if may_collapse else (pattern, path[start:])
     return pattern, path
 
 
@@ -139,7 +161,11 @@ def _without_query_after_anchor(pattern: bytes, path: bytes) -> Match:
 
 
 def _whole_path(pattern: bytes, path: bytes) -> Match:
-    return (path, path) if matches(pattern, path) else (pattern, b"/zzz")
+    return (path, path) if _matches_loosely(pattern, path) else (pattern, b"/zzz")
+
+
+def _longer_than_root(pattern: bytes, path: bytes) -> Match:
+    return (b"/zq/", b"/zq" + path) if pattern == b"/" else (pattern, path)
 
 
 # A repair that would also hide another feature comes after that feature's own.
@@ -169,12 +195,14 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ("wildcard", _without_idle_wildcards),
     ("match-start", _from_where_it_matches),
     ("query-after-anchor", _without_query_after_anchor),
+    ("invalid-bytes", _in_rule_text(INVALID, "é")),
+    ("unicode-space", _in_rule_text(UNICODE_SPACE, "é")),
     ("unencoded-url", lambda rule, path: (rule, encode(rb"[ \x80-\xff]|" + _UNSAFE, path))),
     ("space-in-rule", _encode_in_rule(rb"[ \t]")),
     ("non-ascii-rule", _encode_in_rule(rb"[\x80-\xff]")),
     ("unsafe-character", _encode_in_rule(_UNSAFE)),
     ("equals-sign", _with_comma_for_equals),
-    ("escape-case", _in_both(_ESCAPE.pattern, lambda escape: escape[0].upper())),
+    ("escape-case", lambda rule, path: (_upper_escapes(rule), _upper_escapes(path))),
     ("encoded-unreserved", _in_both(_ESCAPE.pattern, _decoded_if_unreserved)),
     ("path-case", _lower_case),
     ("equals-sign", _in_both(rb"=", b"zdn")),
@@ -190,17 +218,61 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ("trailing-slash", _without_trailing_slash),
     ("end-anchor", _without_anchor),
     ("wildcard", _without_wildcards),
+    ("root-rule", _longer_than_root),
     ("prefix-match", _whole_path),
 ]
 
 
-def match_repairs(pattern: bytes, path: bytes) -> Iterator[tuple[str, bytes, bytes]]:
-    """Each repair that changes something, applied on top of those before it."""
-    for cause, repair in _REPAIRS:
-        repaired = repair(pattern, path)
-        breaks_the_match = (
-            repaired != (pattern, path) and matches(pattern, path) and not matches(*repaired)
-        )
-        if repaired != (pattern, path) and not breaks_the_match:
-            pattern, path = repaired
-            yield cause, pattern, path
+def _matches_loosely(pattern: bytes, path: bytes) -> bool:
+    """In any letter case and any spelling. An escaped `*` or `$` is no operator."""
+    rule, target = (
+        unquote_to_bytes(re.sub(rb"(?i)%(?=2[4a])", b"%25", text)) for text in (pattern, path)
+    )
+    return matches(rule.lower(), target.lower())
+
+
+def _decoded_if_reserved(escape: re.Match[bytes]) -> bytes:
+    char = unquote_to_bytes(escape[0])
+    return char if _RESERVED.fullmatch(char) or char in b"*$" else escape[0]
+
+
+# How both parsers might read a feature alike. If the split survives that, it lies elsewhere.
+_SHARED_READINGS: dict[str, Repair] = {
+    "path-case": _in_both(rb"(%..)|[A-Z]", lambda text: text[1] or _letters_for(text)),
+    "encoded-unreserved": _in_both(_ESCAPE.pattern, _letters_for),
+    "encoded-reserved": _in_both(_ESCAPE.pattern, _letters_for),
+    "percent-escape": _in_both(_ESCAPE.pattern, _decoded_if_reserved),
+    "semicolon": _in_both(rb";(?=\?|$)", b""),
+    "empty-query": _in_both(rb"\?$", b""),
+}
+
+
+def _step(cause: str, repair: Repair) -> Step:
+    def variants(sample: Sample) -> Iterator[Sample]:
+        (key, pattern), path = sample.rules[0], sample.path
+        if (repaired := repair(pattern, path)) == (pattern, path):
+            return
+        # To take the match away would end any split, and so show nothing.
+        if all(fit(*repaired) or not fit(pattern, path) for fit in (matches, _matches_loosely)):
+            yield Sample(((key, repaired[0]),), repaired[1])
+        if cause in _SHARED_READINGS and (read := _SHARED_READINGS[cause](pattern, path)) != (
+            pattern,
+            path,
+        ):
+            yield Sample(((key, read[0]),), read[1])
+
+    return cause, variants
+
+
+# For a sample of one rule.
+MATCH_REPAIRS = [_step(cause, repair) for cause, repair in _REPAIRS]
+
+
+def canonical(text: bytes) -> bytes:
+    """A rule or a path with each character in the one spelling that the RFC compares."""
+    encoded = encode(rb"[ \x80-\xff]|" + _UNSAFE, text)
+    return _ESCAPE.sub(_decoded_if_unreserved, _upper_escapes(encoded))
+
+
+def _upper_escapes(text: bytes) -> bytes:
+    return _ESCAPE.sub(lambda escape: escape[0].upper(), text)

@@ -106,3 +106,9 @@ def toward_plain(served: Served, body: bytes) -> Iterator[Repaired]:
         for repaired in repair(served, body):
             _, served, body = repaired
             yield repaired
+
+
+def each_repair(served: Served, body: bytes) -> Iterator[Repaired]:
+    """Each repair that applies, by itself."""
+    for repair in _REPAIRS:
+        yield from repair(served, body)

@@ -1,0 +1,235 @@
+"""One input for each cause, and inputs on which the likeliest cause is not the true one."""
+
+from pathlib import Path
+
+import pytest
+
+from robotsdiff.attribution.causes import CAUSES
+from support import SUPPORT, command_parser, corpus_file
+
+H = "User-agent: *\n"
+PLAIN = H + "Disallow: /a\n"
+FILLER = "".join(f"Disallow: /other{number}/\n" for number in range(30))
+GOOGLE = "google@wheel"
+
+
+def named(cli, body, url, *parsers, agent="examplebot"):
+    """The causes of one query's split, the outermost first."""
+    cli.write("robots.txt", body)
+    chosen = [word for parser in parsers for word in ("-p", parser)]
+    ran = cli("explain", "robots.txt", url, "--agent", agent, *chosen, "--format", "json")
+    (row,) = ran.json["results"]
+    return [*row["causes"].values(), *row["also"].values()]
+
+
+def rewriting(cli, *fault):
+    cli.write("robotsdiff.toml", command_parser("faulty", SUPPORT / "rewriting.py", *fault))
+    return "rfc9309", "faulty"
+
+
+@pytest.mark.parametrize(
+    ("body", "url", "agent", "other", "expected"),
+    [
+        (H + "\nDisallow: /*.php$\n", "/a.php", "examplebot", "urllib", "blank-line wildcard"),
+        (H + "\nDisallow: /*.php$\n", "/a.php", "examplebot", "rerp", "blank-line"),
+        (H + "Disallow: /?\n", "/x/?", "examplebot", "urllib", "empty-query"),
+        (H + "Allow: /*.css\nDisallow: /?\n", "/a.css", "examplebot", "urllib", "empty-query"),
+        (PLAIN + "User-agent: a.b\nCrawl-delay: 1\n", "/a", "a.b", "urllib", "agent-not-a-token"),
+        (PLAIN + "User-agent: bot\n\n", "/a", "bot", "rerp", "group-without-rules"),
+        (
+            H + FILLER + "Disallow: /x/*\nAllow: /x/\n" + FILLER.replace("other", "more"),
+            "/x/a",
+            "examplebot",
+            "reppy",
+            "equal-length-rules",
+        ),
+        (
+            H + "Disallow: /en/price?*\n",
+            "/%65n/price?x",
+            "examplebot",
+            "rerp",
+            "encoded-unreserved",
+        ),
+        (H + "Disallow: /*&%3Bref\n", "/x&;ref", "examplebot", "rerp", "encoded-reserved"),
+        (H + "xDisallow: /a\n", "/a", "examplebot", "rerp", "misspelt-key"),
+        (PLAIN, "http://[::1", "examplebot", "urllib", "malformed-url"),
+        ("User-agent:\nDisallow: /a\n", "/a", "examplebot", "urllib", "empty-agent"),
+        (H + "Disallow /a\n", "/a", "examplebot", "urllib", "missing-colon"),
+        (H + "Disallow: /a b\n", "/a%20b", "examplebot", "protego", "space-in-rule"),
+        (H + "Disallow: /a{b\n", "/a%7Bb", "examplebot", "protego", "unsafe-character"),
+        (H + "Disallow: /a%2fb\n", "/a%2fb", "examplebot", "protego", "escape-case"),
+        (H + "Disallow: /a;\n", "/a;", "examplebot", "rerp", "semicolon"),
+        (H + "Disallow: /*$api\n", "/x$api", "examplebot", "reppy", "dollar-inside"),
+        (H + "Disallow: /a/\nAllow: /a/index.html\n", "/a/", "examplebot", "reppy", "index-html"),
+        (PLAIN.encode("utf-16"), "/a", "examplebot", "urllib", "parser-error"),
+    ],
+)
+def test_against_google_the_cause_is_the_one_in_the_source(cli, body, url, agent, other, expected):
+    assert named(cli, body, url, GOOGLE, other, agent=agent) == expected.split()
+
+
+@pytest.mark.parametrize(
+    ("cause", "fault", "body", "url"),
+    [
+        (
+            "other-agents-group",
+            ("body", "User-agent: other\n", ""),
+            PLAIN + "User-agent: other\nDisallow: /b\n",
+            "/b",
+        ),
+        (
+            "no-group",
+            ("body", r"\A(?![^*]*\*|(?s:.*)examplebot)", "User-agent: *\nDisallow: /\n"),
+            "User-agent: other\nDisallow: /a\n",
+            "/b",
+        ),
+        (
+            "named-group",
+            ("body", "examplebot", "other"),
+            "User-agent: examplebot\nDisallow: /a\n",
+            "/a",
+        ),
+        (
+            "allow-rule",
+            ("body", r"(?m)^Allow: (.*\*)", r"Allow: /no\1"),
+            H + "Disallow: /\nAllow: /*.css\n",
+            "/a.css",
+        ),
+        ("no-matching-rule", ("body", r"\Z", "Disallow: /\n"), PLAIN, "/b"),
+        ("leading-wildcard", ("body", r"allow: \*", "allow: /no"), H + "Disallow: *a\n", "/ba"),
+        ("unencoded-url", ("url", "é", "?"), H + "Disallow: /%C3%A9\n", "/é"),
+        ("percent-escape", ("url", "%", "%25"), H + "Disallow: /a%20b\n", "/a%20b"),
+        ("root-rule", ("body", "Disallow: /\n", ""), H + "Disallow: /\n", "/a"),
+        ("url-form", ("url", "#", "%23"), H + "Disallow: /a$\n", "/a#top"),
+        (
+            "full-url-rule",
+            ("body", "https://example.com", ""),
+            H + "Disallow: https://example.com/a\n",
+            "/a",
+        ),
+        ("no-leading-slash", ("body", "allow: (?=[a-z])", "allow: /"), H + "Disallow: a\n", "/a"),
+        ("dot-segment", ("url", r"/\./", "/"), PLAIN, "/./a"),
+        ("prefix-match", ("body", r"(allow: .*[^$\n])\n", r"\1$\n"), PLAIN, "/ab"),
+        ("utf-16", ("body", r"\x00|\xff\xfe", ""), PLAIN.encode("utf-16"), "/a"),
+        ("crlf-line-ends", ("body", "\r", "x"), H + "Disallow: /a\r\n", "/a"),
+        ("no-final-newline", ("body", r"[^\n]+\Z", ""), H + "Disallow: /a", "/a"),
+        ("comment-line", ("body", r"(?s)\n#.*", "\n"), H + "# note\nDisallow: /a\n", "/a"),
+        (
+            "many-rules",
+            ("body", r"\A((?:.*\n){25})(?s:.*)", r"\1"),
+            H + FILLER + "Disallow: /a\n",
+            "/a",
+        ),
+    ],
+)
+def test_a_parser_with_one_fault_gets_that_cause(cli, cause, fault, body, url):
+    assert named(cli, body, url, *rewriting(cli, *fault)) == [cause]
+
+
+def test_a_parser_that_ignores_plain_rules_has_one_cause(cli, test_data):
+    pair = rewriting(cli, "body", r"(?mi)^\s*disallow\s*:[^*$\n]*$", "Disallow: /never")
+    files = sorted((test_data / "real").iterdir())[::20]
+    ran = cli("diff", *pair, *files, "--format", "json", code=1)
+    assert [cause["cause"] for cause in ran.json["causes"]] == ["plain-rule"]
+
+
+def test_the_equals_sign_release_is_one_cause_on_real_files(cli, test_data):
+    odd = cli.write("odd.txt", H + "Disallow: /b/*q%3D=*\n")
+    files = sorted((test_data / "real").iterdir())[::4]
+    ran = cli("diff", "protego==0.3.0", "protego==0.3.1", odd, *files, "--format", "json", code=1)
+    (cause,) = ran.json["causes"]
+    assert cause["cause"] == "equals-sign"
+    assert cause["story"].endswith("Without the `=`, both block it.")
+
+
+def test_the_rewrite_of_urllib_shows_its_new_ranking(cli, other_python):
+    old, new = (f"urllib@{other_python(version)}" for version in ("3.13.13", "3.13.14"))
+    cli.write("robots.txt", H + "Allow: /media/public/\nDisallow: /*?s=\n")
+    ran = cli("diff", old, new, "robots.txt", "--format", "json", code=1)
+    assert {cause["cause"] for cause in ran.json["causes"]} == {"wildcard", "rule-length"}
+
+
+@pytest.mark.parametrize(
+    ("cause", "code"),
+    [
+        ("parser-crash", "os._exit(1) if 'boom' in body else True"),
+        ("parser-timeout", "time.sleep(60) if 'boom' in body else True"),
+        ("unexplained", "os.path.exists('asked') or bool(open('asked', 'w').close())"),
+    ],
+)
+def test_what_no_feature_of_the_file_accounts_for(cli, cause, code):
+    cli.write("mine.py", f"import os, time\ndef allowed(body, agent, url): return {code}")
+    cli.write("always.py", "def allowed(body, agent, url): return True")
+    entries = (f'[parsers.{name}]\ncallable = "{name}:allowed"\n' for name in ("mine", "always"))
+    cli.write("robotsdiff.toml", "timeout = 1\n" + "".join(entries))
+    assert named(cli, H + "# boom\n", "/a", "always", "mine") == [cause]
+
+
+def test_each_kind_of_value_is_a_cause(cli):
+    records = "Crawl-delay: 2\nRequest-rate: 1/5\nVisit-time: 0100-0200\nHost: a.example\nSitemap: https://a.example/s\n"
+    cli.write("robots.txt", PLAIN + records)
+    cli.write(
+        "mine.py",
+        "class Mine:\n"
+        "    def __init__(self, body): pass\n"
+        "    def allowed(self, agent, url): return True\n"
+        "    def crawl_delay(self, agent): return 9\n"
+        "    def request_rate(self, agent): return None\n"
+        "    def visit_time(self, agent): return None\n"
+        "    def preferred_host(self): return 'b.example'\n"
+        "    def sitemaps(self): return []\n",
+    )
+    cli.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:Mine"')
+    ran = cli("run", "robots.txt", "-p", "protego", "-p", "mine", "--format", "json")
+    assert {cause["cause"] for cause in ran.json["value_causes"]} == {
+        "crawl-delay-value",
+        "request-rate-value",
+        "visit-time-value",
+        "host-value",
+        "sitemap-list",
+    }
+
+
+FETCHERS = """
+import http.client, types, urllib.parse
+def allowed(body, agent, url): return False
+def closed(url): return types.SimpleNamespace(allowed=lambda agent, url: False)
+def opened(url): return types.SimpleNamespace(allowed=lambda agent, url: True)
+def picky(url):
+    connection = http.client.HTTPConnection(urllib.parse.urlsplit(url).netloc)
+    try:
+        connection.request("GET", "/robots.txt")
+        got = connection.getresponse()
+    except OSError:
+        return opened(url)
+    is_odd = got.getheader("X-Odd") or got.getheader("Content-Encoding")
+    is_plain = got.status == 200 and got.getheader("Content-Type") == "text/plain" and not is_odd
+    return closed(url) if is_plain else opened(url)
+"""
+
+
+@pytest.mark.parametrize(
+    ("cause", "served", "fetch"),
+    [
+        ("status-2xx", "{ status = 203 }", "picky"),
+        ("status-3xx", "{ status = 300 }", "picky"),
+        ("redirect", "{ redirects = 1 }", "picky"),
+        ("connection-refused", '{ network = "refused" }', "picky"),
+        ("undecodable-body", '{ headers = { Content-Encoding = "gzip" } }', "picky"),
+        ("content-type", '{ headers = { Content-Type = "text/html" } }', "picky"),
+        ("response-header", '{ headers = { X-Odd = "1" } }', "picky"),
+        ("plain-download", "{}", "opened"),
+    ],
+)
+def test_each_way_of_serving_is_a_cause(cli, cause, served, fetch):
+    cli.write("mine.py", FETCHERS)
+    entry = '[parsers.{}]\ncallable = "mine:allowed"\nfetch = "mine:{}"\n'.format
+    cli.write("robotsdiff.toml", entry("old", "closed") + entry("new", fetch))
+    case = corpus_file(PLAIN, "/a", family="retrieval", extra=f"served = {served}")
+    ran = cli("diff", "old", "new", cli.write("a.toml", case), "--format", "json", code=1)
+    assert [found["cause"] for found in ran.json["causes"]] == [cause]
+
+
+def test_no_cause_is_without_a_test():
+    tests = "".join(path.read_text() for path in Path(__file__).parents[1].rglob("test_*.py"))
+    assert [cause for cause in CAUSES if f'"{cause}"' not in tests] == []
