@@ -109,7 +109,7 @@ def serve(make_adapter: Callable[[], Adapter]) -> None:
     )
     parsed, failure = None, None
     for line in requests:
-        request = json.loads(line)
+        request = json.loads(line.decode())
         queries = request["queries"]
         if "fetch" in request:
             parsed, failure = None, _failure("fetching", adapter.fetch, request["fetch"])

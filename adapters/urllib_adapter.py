@@ -11,12 +11,12 @@ from urllib.robotparser import RobotFileParser
 from robotsdiff_worker import Adapter, serve
 
 
-class _Given(urllib.request.BaseHandler):
-    """Answers the URL `given:` with a body, so that `read()` decodes it as it does a download."""
+class _Given(urllib.request.OpenerDirector):
+    """Answers any URL with a body, so that `read()` decodes it as it does a download."""
 
     body = b""
 
-    def given_open(self, _request: object) -> io.BytesIO:
+    def open(self, *_request: Any, **_options: Any) -> io.BytesIO:
         return io.BytesIO(self.body)
 
 
@@ -26,14 +26,17 @@ class Urllib(Adapter):
     capabilities = ("crawl-delay", "sitemaps", "request-rate", "fetch")
 
     def __init__(self) -> None:
-        self.given = _Given()
-        urllib.request.install_opener(urllib.request.build_opener(self.given))
+        self.given, self.network = _Given(), urllib.request.build_opener()
 
     def parse(self, body: bytes) -> None:
         self.given.body = body
-        self.fetch("given:")
+        self.read("given:", self.given)
 
     def fetch(self, robots_url: str) -> None:
+        self.read(robots_url, self.network)
+
+    def read(self, robots_url: str, opener: urllib.request.OpenerDirector) -> None:
+        urllib.request.install_opener(opener)
         self.rules = RobotFileParser(robots_url)
         self.rules.read()
 

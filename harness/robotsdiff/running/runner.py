@@ -127,12 +127,13 @@ class Runner:
     def results(self, cases: Iterable[Case]) -> list[Result]:
         return [result for batch in self.evaluate(cases) for result in batch]
 
+    def submit(self, spec: str, requests: Sequence[Request]) -> Future[list[Answers]]:
+        """Put requests to a parser, ahead of whatever `evaluate` has queued."""
+        return self._scheduler.submit(self._pools[spec], requests, urgent=True)
+
     def ask(self, requests: Mapping[str, Sequence[Request]]) -> dict[str, list[Answers]]:
-        """Put requests to parsers by spec, ahead of whatever `evaluate` has queued."""
-        futures = {
-            spec: self._scheduler.submit(self._pools[spec], listed, urgent=True)
-            for spec, listed in requests.items()
-        }
+        """As `submit`, by spec, and waiting for the answers."""
+        futures = {spec: self.submit(spec, listed) for spec, listed in requests.items()}
         return {spec: future.result() for spec, future in futures.items()}
 
     def launcher(self, spec: str) -> Launcher:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from bisect import insort
 from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -23,6 +24,7 @@ def usable_cores() -> int:
 class _Job(NamedTuple):
     pool: Pool
     requests: Sequence[Request]
+    urgent: bool
     future: Future[list[Answers]]
 
 
@@ -42,14 +44,16 @@ class Scheduler:
     def submit(
         self, pool: Pool, requests: Sequence[Request], urgent: bool = False
     ) -> Future[list[Answers]]:
-        job = _Job(pool, requests, Future())
+        job = _Job(pool, requests, urgent, Future())
         with self._changed:
-            self._waiting.insert(0 if urgent else len(self._waiting), job)
+            insort(self._waiting, job, key=lambda each: not each.urgent)
             self._changed.notify()
         return job.future
 
     def _ready(self) -> int | None:
-        return next((n for n, job in enumerate(self._waiting) if job.pool.has_room), None)
+        # A worker takes a while to start, which the spare thread would never make up for.
+        most = max(self.size - 1, 2)
+        return next((n for n, job in enumerate(self._waiting) if job.pool.has_room(most)), None)
 
     def _work(self) -> None:
         while True:

@@ -105,7 +105,11 @@ class Worker:
     def evaluate(self, requests: Sequence[Request]) -> list[Answers]:
         """A fault counts only once it has happened again."""
         found = self._answers(requests)
-        raised = [n for n, answers in enumerate(found) if _FAULTS & {*answers.codes} == {_RAISED}]
+        raised = [
+            n
+            for n, answers in enumerate(found)
+            if _RAISED in answers.codes and _FAULTS & {*answers.codes} == {_RAISED}
+        ]
         for number, again in zip(raised, self._answers([requests[n] for n in raised]), strict=True):
             if again.codes.count(_RAISED) < found[number].codes.count(_RAISED):
                 self.passing_faults.append(next(iter(found[number].details.values()), "an error"))

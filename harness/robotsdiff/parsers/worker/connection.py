@@ -45,6 +45,8 @@ class Connection:
 
     def receive(self, seconds: float) -> bytes:
         """The next line, unless the adapter uses up this much time of its own first."""
+        if self._lines:
+            return self._lines.popleft()
         stopwatch, is_late = Stopwatch(self.channel.pid), False
         while not self._lines:
             if is_late:

@@ -34,10 +34,9 @@ class Pool:
         assert first.info is not None
         return first.info
 
-    @property
-    def has_room(self) -> bool:
+    def has_room(self, most_workers: int) -> bool:
         # One container serves a whole run.
-        return bool(self._idle) or not self.launcher.image
+        return bool(self._idle) or (not self.launcher.image and len(self.workers) < most_workers)
 
     def borrow(self) -> Worker:
         if self._idle:

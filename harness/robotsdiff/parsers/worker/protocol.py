@@ -1,8 +1,6 @@
 """The messages of the adapter protocol, as the parent sees them. docs/adapters.md is the spec."""
 
-import base64
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Annotated, Literal
 
 import msgspec
@@ -56,6 +54,7 @@ class _WireQuery(Struct, gc=False, omit_defaults=True):
     origin: str = ""
 
 
+_encode = msgspec.json.Encoder().encode
 _decode_reply = msgspec.json.Decoder(_Reply).decode
 
 
@@ -76,7 +75,9 @@ class Request:
         # `served` never goes on the wire: the runner serves the body, and asks with `fetch`.
         self.served = served
         self.fetch = fetch
+        self.value_positions = [n for n, query in enumerate(queries) if query.kind != ACCESS]
         self._narrowed: dict[frozenset[str], Request] = {}
+        self._payload = b""
 
     @classmethod
     def of(cls, case: Case) -> "Request":
@@ -88,30 +89,21 @@ class Request:
 
     def without(self, kinds: frozenset[str]) -> "Request":
         """This very request, unless it has queries of these kinds to leave out."""
-        if self._value_kinds.isdisjoint(kinds):
+        if kinds.isdisjoint([self.queries[position].kind for position in self.value_positions]):
             return self
         if kinds not in self._narrowed:
             self._narrowed[kinds] = self.asking([q for q in self.queries if q.kind not in kinds])
         return self._narrowed[kinds]
 
-    @cached_property
-    def _payload(self) -> bytes:
-        queries = [_WireQuery(q.kind, q.agent, q.url, q.file_origin) for q in self.queries]
-        return b'%b"body":"%b","queries":%b}\n' % (
-            b'"fetch":%b,' % msgspec.json.encode(self.fetch) if self.fetch else b"",
-            base64.b64encode(self.body),
-            msgspec.json.encode(queries),
-        )
-
-    @cached_property
-    def value_positions(self) -> frozenset[int]:
-        return frozenset(n for n, query in enumerate(self.queries) if query.kind != ACCESS)
-
-    @cached_property
-    def _value_kinds(self) -> frozenset[str]:
-        return frozenset(self.queries[position].kind for position in self.value_positions)
-
     def line(self, request_id: int) -> bytes:
+        if not self._payload:
+            queries = [_WireQuery(q.kind, q.agent, q.url, q.file_origin) for q in self.queries]
+            self._payload = b'%b"body":%b,"queries":%b}\n' % (
+                b'"fetch":%b,' % _encode(self.fetch) if self.fetch else b"",
+                # JSON has no bytes, so they go as base64.
+                _encode(self.body),
+                _encode(queries),
+            )
         return b'{"id":%d,%b' % (request_id, self._payload)
 
 
@@ -168,12 +160,9 @@ class AnswerSheet:
                     for position, answer in enumerate(reply.answers, start)
                 ]
             )
-            if any(
-                WORD_OF.get(codes[position - start]) in VERDICTS
-                for position in self.request.value_positions
-                if start <= position < start + len(codes)
-            ):
-                raise ValueError("a verdict does not answer a question about a value")
+            for position in self.request.value_positions:
+                if 0 <= (n := position - start) < len(codes) and WORD_OF.get(codes[n]) in VERDICTS:
+                    raise ValueError("a verdict does not answer a question about a value")
         except ValueError as error:
             for notes in (self._values, self._lines, self._groups, self._details):
                 for position in range(start, start + len(reply.answers)):
