@@ -82,7 +82,7 @@ def test_a_class_offers_a_value_by_having_its_method(cli, run, members, expected
 
 def test_the_corpus_shows_the_release_that_slowed_the_rate(run):
     ran = run("diff", "protego==0.6.0", "protego==0.6.1", "--id", "*/rate-*", code=1)
-    assert "request-rate: 1/2s → 1/20s" in ran.out
+    assert "now gives `1/20s` as the request rate; 0.6.0 gave `1/2s`" in ran.out
 
 
 def test_explain_shows_the_values_of_a_real_file(cli, run):
