@@ -88,7 +88,7 @@ class Attribution:
                 range(len(self._header.pairs)), range(len(result.case.queries))
             ):
                 self._served.note(pair, result.case, self._disagreement(result, pair, position))
-        found = conduct(self._runner, together([self._diagnose(result) for result in results]))
+        found = conduct(self._runner, [self._diagnose(result) for result in results])
         results = list(map(_with_diagnoses, results, found))
         # Most generated cases are odd enough that no authority settles them.
         is_generated = bool(results and results[0].case.block)
@@ -180,7 +180,7 @@ class Attribution:
             is_small = len(result.case.body) <= _LARGEST_BODY_FOR_LINES
             if specs and is_small and (changed := self._granted_lines(result)):
                 searches[number] = inferring(result, specs, changed)
-        with_lines = conduct(self._runner, each(searches))
+        (with_lines,) = conduct(self._runner, [each(searches)])
         return [with_lines.get(number, result) for number, result in enumerate(results)]
 
     def _granted_lines(self, result: Result) -> list[int]:
@@ -282,7 +282,7 @@ class Attribution:
 
     def witnesses(self, leave_out: Container[Way] = ()) -> tuple[Witness, ...]:
         searches = [self._witness(way) for way in sorted(self._specimens) if way not in leave_out]
-        return tuple(filter(None, conduct(self._runner, together(searches))))
+        return tuple(filter(None, conduct(self._runner, searches, afresh=True)))
 
     def causes(self) -> dict[str, Cause]:
         named = self._second_causes.union(cause for cause, _, _ in self._specimens)

@@ -139,4 +139,4 @@ def inferring(
 def with_inferred_lines(runner: Runner, result: Result, positions: Sequence[int]) -> Result:
     """The result with the lines behind these queries' verdicts, for every parser."""
     specs = {column: parser.spec for column, parser in enumerate(runner.parsers)}
-    return conduct(runner, inferring(result, specs, positions))
+    return conduct(runner, [inferring(result, specs, positions)])[0]

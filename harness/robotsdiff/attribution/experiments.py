@@ -3,9 +3,10 @@
 Each reads as plain sequential code, while many of them share every round trip to the parsers.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from robotsdiff.core.model import Query
 from robotsdiff.core.served import Served
@@ -17,6 +18,13 @@ Key = TypeVar("Key")
 # What the two parsers answered, the reference's answer first.
 Split = tuple[str, str]
 _Given = tuple[bytes, float | None, Served | None]
+# The queries about one body, each with a parser's answer once that has come.
+_Words = dict[Query, str]
+# By the parser's spec.
+_Known = dict[tuple[str, _Given], _Words]
+_LARGEST_BODY_KEPT = 4096
+_TEAMS = 3
+_SMALLEST_TEAM = 32
 
 
 class Pair(NamedTuple):
@@ -63,20 +71,26 @@ def try_query(pair: Pair, body: bytes, query: Query) -> Experiment[Split]:
 
 def together(experiments: Sequence[Experiment[Finding]]) -> Experiment[list[Finding]]:
     """One experiment that runs these side by side, sharing each round trip."""
-    findings: dict[int, Finding] = {}
-    replies: dict[int, list[list[Split]] | None] = dict.fromkeys(range(len(experiments)))
+    if len(experiments) == 1:
+        return [(yield from experiments[0])]
+    findings: list[Any] = [None] * len(experiments)
+    # Each one's number, and where its trials are among those of the last round.
+    going = [(number, 0, 0) for number in range(len(experiments))]
+    outcomes: Any = None
     while True:
-        asked: dict[int, list[Trial]] = {}
-        for number, reply in replies.items():
-            experiment = experiments[number]
+        trials: list[Trial] = []
+        last_round, going = going, []
+        for number, start, end in last_round:
             try:
-                asked[number] = next(experiment) if reply is None else experiment.send(reply)
+                asked = experiments[number].send(outcomes and outcomes[start:end])
             except StopIteration as stop:
                 findings[number] = stop.value
-        if not asked:
-            return [findings[number] for number in range(len(experiments))]
-        outcomes = iter((yield [trial for trials in asked.values() for trial in trials]))
-        replies = {number: [next(outcomes) for _ in trials] for number, trials in asked.items()}
+            else:
+                going.append((number, len(trials), len(trials) + len(asked)))
+                trials += asked
+        if not going:
+            return findings
+        outcomes = yield trials
 
 
 def each(experiments: Mapping[Key, Experiment[Finding]]) -> Experiment[dict[Key, Finding]]:
@@ -110,37 +124,67 @@ class Memory(Generic[Key, Finding]):
             yield []
 
 
-def conduct(runner: Runner, experiment: Experiment[Finding]) -> Finding:
-    """Run an experiment to its end on the runner's parsers."""
-    try:
-        trials = next(experiment)
-        while True:
-            trials = experiment.send(_run(runner, trials))
-    except StopIteration as stop:
-        finding: Finding = stop.value
-        return finding
+def conduct(
+    runner: Runner, experiments: Sequence[Experiment[Finding]], afresh: bool = False
+) -> list[Finding]:
+    """Run experiments to their end. Unless `afresh`, a trial may get an earlier one's answers.
+
+    They take their turns in the order of `together`, so nothing depends on which parser is quick.
+    But they go in teams, and one team works while the parsers answer the others.
+    """
+    size = max(math.ceil(len(experiments) / _TEAMS), _SMALLEST_TEAM)
+    teams = [together(experiments[n : n + size]) for n in range(0, len(experiments), size)]
+    waiting: dict[int, _Round | None] = dict.fromkeys(range(len(teams)))
+    findings: dict[int, list[Finding]] = {}
+    known: _Known = defaultdict(dict)
+    while waiting:
+        for number, last in list(waiting.items()):
+            try:
+                trials = teams[number].send(last.outcomes()) if last else next(teams[number])
+            except StopIteration as stop:
+                findings[number] = stop.value
+                del waiting[number]
+            else:
+                waiting[number] = _Round(runner, trials, defaultdict(dict) if afresh else known)
+    return [finding for number in range(len(teams)) for finding in findings[number]]
 
 
-def _run(runner: Runner, trials: list[Trial]) -> list[list[Split]]:
-    # A parser reads each body once, however many trials share it.
-    wanted: dict[str, dict[_Given, dict[Query, int]]] = defaultdict(dict)
-    places = []
-    for pair, body, queries in trials:
-        for spec in pair[:2]:
-            known = wanted[spec].setdefault((body, pair.timeout, pair.served), {})
-            places.append([known.setdefault(query, len(known)) for query in queries])
-    replies = runner.ask(
-        {
-            spec: [
-                Request(body, list(known), timeout, served)
-                for (body, timeout, served), known in bodies.items()
-            ]
-            for spec, bodies in wanted.items()
-        }
-    )
-    answers = {spec: dict(zip(wanted[spec], replies[spec], strict=True)) for spec in wanted}
-    splits = []
-    for (pair, body, _), firsts, seconds in zip(trials, places[::2], places[1::2], strict=True):
-        first, second = (answers[spec][body, pair.timeout, pair.served] for spec in pair[:2])
-        splits.append([(first[a], second[b]) for a, b in zip(firsts, seconds, strict=True)])
-    return splits
+class _Round:
+    """Trials that are with the parsers. A parser reads each body once, however many share it.
+
+    Rounds that share `known` must be read in the order in which they were made.
+    """
+
+    def __init__(self, runner: Runner, trials: list[Trial], known: _Known) -> None:
+        only_now: _Known = defaultdict(dict)
+        new: dict[str, dict[_Given, tuple[_Words, list[Query]]]] = defaultdict(dict)
+
+        def words_of(spec: str, given: _Given, queries: Sequence[Query]) -> _Words:
+            kept_in = known if len(given[0]) <= _LARGEST_BODY_KEPT else only_now
+            words = kept_in[spec, given]
+            for query in queries:
+                if query not in words:
+                    words[query] = ""
+                    new[spec].setdefault(given, (words, []))[1].append(query)
+            return words
+
+        self._places = []
+        for (reference, parser, timeout, served), body, queries in trials:
+            given = body, timeout, served
+            first, second = words_of(reference, given, queries), words_of(parser, given, queries)
+            self._places.append((queries, first, second))
+        self._asked = []
+        # Mostly both parsers get the same request, which is then encoded once.
+        made: dict[_Given, Request] = {}
+        for spec, bodies in new.items():
+            for given, (_, queries) in bodies.items():
+                if given not in made or made[given].queries != queries:
+                    made[given] = Request(given[0], queries, given[1], given[2])
+            self._asked.append((bodies.values(), runner.submit(spec, [made[g] for g in bodies])))
+
+    def outcomes(self) -> list[list[Split]]:
+        """Waits for them."""
+        for asked, future in self._asked:
+            for (words, queries), answers in zip(asked, future.result(), strict=True):
+                words.update(zip(queries, answers.words(), strict=True))
+        return [[(a[query], b[query]) for query in queries] for queries, a, b in self._places]

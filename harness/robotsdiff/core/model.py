@@ -181,6 +181,8 @@ class Answers(Struct, frozen=True, omit_defaults=True):
         return self.lines.get(position, self.inferred_lines.get(position))
 
     def words(self) -> list[str]:
+        if not self.values:
+            return [WORD_OF[code] for code in self.codes]
         return [self[position] for position in range(len(self.codes))]
 
     @classmethod

@@ -35,7 +35,7 @@ def reasons_for_agreement(runner: Runner, result: Result, positions: Iterable[in
     reading = Reading(result.case.body)
     specs = [parser.spec for parser in runner.parsers]
     searches = [_reasons(result, reading, specs, position) for position in positions]
-    return [reason for found in conduct(runner, together(searches)) for reason in found]
+    return [reason for found in conduct(runner, searches) for reason in found]
 
 
 def _reasons(
