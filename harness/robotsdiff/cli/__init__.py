@@ -109,7 +109,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     # A run makes millions of small objects and almost no cycles.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     # Else pandas' numpy starts a thread for each core, which spins for a while and is never used.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     code = _exit_code()

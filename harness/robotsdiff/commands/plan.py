@@ -27,6 +27,12 @@ from robotsdiff.stores.run_file import RunFile
 from robotsdiff.stores.run_format import Header
 
 
+def _load_the_report() -> None:
+    """With pandas that takes as long as a small run, so it is done while the workers work."""
+    for module in ("html", "formats.terminal"):
+        import_module(f"robotsdiff.report.{module}")
+
+
 @dataclass(frozen=True)
 class Plan:
     """What a command that evaluates cases was asked to do."""
@@ -51,8 +57,7 @@ class Plan:
         """The cases, read and counted, and the parsers, running."""
         with Workload.of(self.inputs) as workload, Runner(self.config) as runner:
             runner.start(specs)
-            # With pandas it takes as long to import as a small run takes, so it loads meanwhile.
-            Thread(target=import_module, args=["robotsdiff.report.html"]).start()
+            Thread(target=_load_the_report).start()
             yield workload, runner
 
     def header(self, runner: Runner) -> Header:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from robotsdiff.core.model import Cause
 from robotsdiff.results.counts import EffectCounts, PatternCounts
 from robotsdiff.results.examples import Examples
+from robotsdiff.results.leads import Leads
 from robotsdiff.results.reach import Reach
 from robotsdiff.results.sites import SiteCounts
 from robotsdiff.stores.run_file import RunFile
@@ -20,7 +21,7 @@ class Census:
         self.oddities: Counter[str] = Counter()
         self.patterns, self.effects = PatternCounts(header), EffectCounts(header, causes)
         self.examples, self.reach = Examples(header, causes), Reach()
-        self.sites = SiteCounts(header)
+        self.sites, self.leads = SiteCounts(header), Leads()
 
     def add(self, result: Result, ways: Mapping[Way, list[int]]) -> None:
         case = result.case
@@ -29,7 +30,7 @@ class Census:
         self.real_files += (case.real and not case.part) * len(case.sources)
         self.oddities.update(dict.fromkeys(case.oddities, len(case.sources)))
         self.patterns.add(result)
-        for counts in (self.effects, self.examples, self.reach, self.sites):
+        for counts in (self.effects, self.examples, self.reach, self.sites, self.leads):
             counts.add(result, ways)
 
     def finish(self, footer: Footer) -> None:

@@ -23,7 +23,7 @@ class Summary:
         census = census_of(run)
         self.written_cases, self.oddities = census.written_cases, census.oddities
         self.real_files, self.distinct_files = census.real_files, census.distinct_files
-        self.examples, self.reach = census.examples, census.reach
+        self.examples, self.reach, self.leads = census.examples, census.reach, census.leads
         self._witnesses = {(w.cause, w.pair, w.change): w for w in run.footer.witnesses}
         patterns, self.grounds = census.patterns, census.effects.grounds
 

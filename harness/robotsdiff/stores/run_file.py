@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,12 +92,14 @@ class RunFile:
             offset += len(line)
             yield line
 
-    def results(self) -> Iterator[Result]:
+    def results(self, only: Container[int] | None = None) -> Iterator[Result]:
+        """All of them, or only those at these positions."""
         lines = (pair for pair in enumerate(self._lines(), 1) if pair[1].strip())
         next(lines)
         seen, (number, line) = 0, next(lines)
         for following in lines:
-            yield self._result(number, line)
+            if only is None or seen in only:
+                yield self._result(number, line)
             seen, (number, line) = seen + 1, following
         if seen != self.footer.cases:
             raise CannotEvaluateError(

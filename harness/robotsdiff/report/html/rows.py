@@ -129,7 +129,8 @@ class RowMaker:
 
     def rows(self, sampler: Sampler) -> Iterator[PageRow]:
         witnessed = {witness.source for witness in self._summary.footer.witnesses}
-        for result in self._summary.run.results():
+        # A mask that hides has to see the witnesses' files too.
+        for result in self._summary.run.results(None if self._mask.hides else sampler.cases()):
             ranks: dict[Place, float] = {}
             for pick in sampler.picks(result):
                 for place in self._layout.places(result, pick):

@@ -16,9 +16,10 @@ from robotsdiff.core.model import (
 from robotsdiff.report.views.base import View
 from robotsdiff.results.counts import REAL_FILES
 from robotsdiff.results.judging import Judge
+from robotsdiff.results.leads import MOST_LEADS
 from robotsdiff.stores.run_format import NOT_ATTRIBUTED, Result, Way
 
-_ROWS_FOR_CAUSES = 1000
+_ROWS_FOR_CAUSES = MOST_LEADS
 _FILES_NAMED = 3000
 _MOST_FILES_PER_CAUSE = 100
 _ROWS_PER_FAULT = 10
@@ -109,6 +110,16 @@ class Sampler:
         self._faults: Counter[tuple[int, str]] = Counter()
         self._own_differing_left = summary.own_differing
         self._own_notable, self._own_calm = _Pool(300, 0, 3), _Pool(100, 1, 10)
+        self._leads, self._wants_others = summary.leads, bool(summary.own_queries)
+
+    def cases(self) -> set[int] | None:
+        """The positions of all cases in which a query may be picked. None if it may be in any."""
+        if self._wants_others:
+            return None
+        wanted = set[int]().union(*self._leads.by_fault.values())
+        for way, share in self._shares.items():
+            wanted.update(self._leads.by_way[way][: max(share.rows, share.files)])
+        return wanted
 
     def picks(self, result: Result) -> Iterator[Pick]:
         """A query may be picked more than once."""
@@ -178,6 +189,7 @@ class ChangeSampler(Sampler):
         super().__init__(view)
         self._judge = Judge(view.header, view.footer.causes)
         self._wrong = _Pool(_ROWS_THAT_LOOK_WRONG * any(e.away for e in view.effects), 0, 2)
+        self._wants_others |= not self._wrong.is_filled
 
     def picks(self, result: Result) -> Iterator[Pick]:
         yield from super().picks(result)
@@ -200,6 +212,8 @@ class ScoringSampler(Sampler):
         self._real_calm = _Pool(0 if view.effects else 200, 2000, 3000)
         rows = view.summary.patterns
         self._scores_real_files = ((rows["family"] == REAL_FILES) & (rows["expected"] != "")).any()
+        is_all_real = (rows["family"] == REAL_FILES).all() and not view.summary.written_cases
+        self._wants_others |= bool(self._scores_real_files or not (is_all_real and view.effects))
 
     def _pair_of_fault(self, pairs: Iterator[int]) -> None:
         return None
