@@ -73,6 +73,11 @@ def test_each_number_in_a_heat_map_leads_to_as_many_rows(visit, request, name):
     assert [number_in(text) for text, _ in followed] == [rows for _, rows in followed]
 
 
+def test_causes_stand_in_the_same_order_on_the_page_and_in_the_terminal(visit, shared, corpus):
+    listed = re.findall(r"^    ([\w-]+): ", shared("report", "corpus", "--all").out, re.MULTILINE)
+    assert visit(corpus).locator(".cause .what small").all_text_contents() == listed != []
+
+
 def test_the_pairwise_grid_leads_to_the_rows_on_which_two_parsers_differ(visit, corpus):
     page = visit(corpus)
     link = page.locator(".pairs tbody tr").nth(1).locator("a").last

@@ -1,6 +1,6 @@
 """The views of `diff`, `check` and `history`: changes, by cause."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 
 from robotsdiff.core.model import CHANGES, NOT_RECORDED
@@ -101,10 +101,7 @@ class ChangeView(View):
         return CHANGE_TITLES[effect.change]
 
     def sections(self) -> list[Section]:
-        found: dict[str, list[Effect]] = {}
-        for effect in self.effects:
-            found.setdefault(self.section_of(effect), []).append(effect)
-        return list(found.items())
+        return _grouped(self.effects, self.section_of)
 
     def _gaps(self) -> Iterator[str]:
         return (f"INCOMPLETE: {gap}." for gap in self.verdict.gaps)
@@ -145,13 +142,12 @@ class ChangeView(View):
             yield Text(f"More, which --all and the report show: {some_of(rest, 8)}.", "warn")
 
     def _on_a_screen(self) -> list[Section]:
-        """Where not all fit, the directions share a heading."""
+        """Where not all fit, those with nothing wrong share a heading."""
         leading = _leading(self.effects)
         if len(leading) == len(self.effects):
             return self.sections()
-        wrong, others = ([e for e in leading if bool(e.away) == side] for side in (True, False))
-        sections = (_WRONG, wrong), ("Other changes" if wrong else "The main changes", others)
-        return [section for section in sections if section[1]]
+        rest = "Other changes" if leading[0].away else "The main changes"
+        return _grouped(leading, lambda effect: self.section_of(effect) if effect.away else rest)
 
     def _facts(self, effect: Effect) -> str:
         summary, is_one_of_many = self.summary, self.header.is_gate and len(self.header.pairs) > 1
@@ -220,6 +216,13 @@ class ChangeView(View):
         for skipped in self.footer.skipped:
             if skipped.malformed:
                 yield Check("evaluation", skipped.source, error=skipped.reason)
+
+
+def _grouped(effects: Sequence[Effect], title_of: Callable[[Effect], str]) -> list[Section]:
+    found: dict[str, list[Effect]] = {}
+    for effect in effects:
+        found.setdefault(title_of(effect), []).append(effect)
+    return list(found.items())
 
 
 def _leading(effects: Sequence[Effect]) -> list[Effect]:

@@ -77,10 +77,15 @@ class SurveyView(View):
             yield Table(["parser", "failure", "tests", "first"], rows, [2], has_header=False)
         yield from self._note_blocks()
 
-    def _cause_blocks(self, show_all: bool) -> Iterator[Block]:
+    def cause_totals(self) -> pd.DataFrame:
+        """By cause: those on the user's own URLs first, then those on the most tests."""
         by_cause = tables.cause_table(self.summary).groupby("cause", sort=False)
         totals = by_cause.agg({"is_own": "max", "queries": "sum"})
-        names = list(totals.sort_values(["is_own", "queries"], ascending=False).index)
+        return totals.sort_values(["is_own", "queries"], ascending=False)
+
+    def _cause_blocks(self, show_all: bool) -> Iterator[Block]:
+        totals = self.cause_totals()
+        names = list(totals.index)
         total = int(totals["queries"].sum())
         share = totals["queries"].get(UNEXPLAINED, 0) / total
         yield Heading(f"Causes of {counted(total, 'disagreement')} ({share:.1%} unexplained)")
