@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from pathlib import Path
@@ -38,6 +38,27 @@ class Edit(NamedTuple):
     true_causes: list[str]
 
 
+class Score:
+    """How often each measure came out well."""
+
+    def __init__(self) -> None:
+        self._tallies: dict[str, Counter[bool]] = defaultdict(Counter)
+
+    def add(self, edit: Edit, named: Counter[str]) -> None:
+        for rank, (cause, count) in enumerate(named.most_common()):
+            is_true = cause in edit.true_causes
+            self._tallies["changed verdicts get a true cause"][is_true] += count
+            self._tallies["edits have a true cause as their largest"][is_true] += rank == 0
+            self._tallies["causes named are true"][is_true] += 1
+
+    def show(self, title: str) -> None:
+        print(f"{title}:")
+        for what, tally in self._tallies.items():
+            print(
+                f"  {tally[True]:,} of {tally.total():,} {what} ({tally[True] / tally.total():.1%})"
+            )
+
+
 def edits_in(path: Path) -> Iterator[Edit]:
     for spec, edits in tomllib.loads(path.read_text()).items():
         for name, (old, new, causes) in edits.items():
@@ -68,9 +89,12 @@ def _edited_copy(edit: Edit, folder: Path) -> list[str]:
     return ["env", f"PYTHONPATH={folder}", str(python), str(adapter)]
 
 
-def causes_named(edit: Edit, asked: Sequence[Case], show: bool) -> Counter[str]:
-    """For each cause, the changed verdicts that it was named for, first or second."""
+def causes_named(
+    edit: Edit, asked: Sequence[Case], show: bool
+) -> tuple[Counter[str], Counter[str]]:
+    """The changed verdicts that each cause was named for: in all, and outside the sweep."""
     named: Counter[str] = Counter()
+    outside: Counter[str] = Counter()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         command = msgspec.json.encode(_edited_copy(edit, Path(folder))).decode()
         Path("robotsdiff.toml").write_text(f"[parsers.edited]\ncommand = {command}\n")
@@ -88,11 +112,12 @@ def causes_named(edit: Edit, asked: Sequence[Case], show: bool) -> Counter[str]:
                     query = result.case.queries[position]
                     if set(result.words(position)) == VERDICTS:
                         named[cause] += 1
+                        outside[cause] += not result.case.block
                         if show and cause not in edit.true_causes and named[cause] <= 2:
                             case, words = result.case, result.words(position)
                             print(f"    {cause}: {case.id} {case.body[:160]!r}", end=" ")
                             print(query.agent, query.url[:80], *words)
-    return named
+    return named, +outside
 
 
 def main() -> None:
@@ -103,27 +128,19 @@ def main() -> None:
     parser.add_argument("--show", action="store_true", help="print examples of each false cause")
     options = parser.parse_args()
     asked = list(cases(options.every))
-    causes: Counter[bool] = Counter()
-    verdicts: Counter[bool] = Counter()
-    alone: Counter[bool] = Counter()
+    in_all, outside_sweep = Score(), Score()
     for edit in edits_in(options.edits):
         if edit.name in options.names or not options.names:
-            named = causes_named(edit, asked, options.show)
-            alone[len(named) == 1] += 1
-            for cause, count in named.items():
-                causes[cause in edit.true_causes] += 1
-                verdicts[cause in edit.true_causes] += count
+            named, outside = causes_named(edit, asked, options.show)
+            in_all.add(edit, named)
+            outside_sweep.add(edit, outside)
             listed = (
                 f"{'' if c in edit.true_causes else 'FALSE '}{c} {n}"
                 for c, n in named.most_common()
             )
             print(f"{edit.name}: {', '.join(listed)}", flush=True)
-    for what, tally in (
-        ("causes named are true", causes),
-        ("changed verdicts get a true cause", verdicts),
-        ("edits read as one cause", alone),
-    ):
-        print(f"{tally[True]:,} of {tally.total():,} {what} ({tally[True] / tally.total():.1%})")
+    outside_sweep.show("On the corpus and real files")
+    in_all.show("With the sweep too")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from itertools import chain
 
 from robotsdiff.attribution.experiments import (
     Diagnosis,
@@ -10,8 +10,8 @@ from robotsdiff.attribution.experiments import (
     Experiment,
     Pair,
     Split,
+    Trial,
     each,
-    together,
     try_queries,
     try_query,
 )
@@ -19,8 +19,9 @@ from robotsdiff.attribution.repairs.groups import GROUP_REPAIRS, Variant, under_
 from robotsdiff.attribution.repairs.lines import LINE_REPAIRS
 from robotsdiff.attribution.repairs.ranking import has_tie
 from robotsdiff.attribution.rule_diagnosis import MOST_RULES, RuleDiagnoser
+from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.shrinking import shrink
-from robotsdiff.core.model import DEFAULT_AGENT, UNEXPLAINED, Query
+from robotsdiff.core.model import DEFAULT_AGENT, DEFAULT_ORIGIN, UNEXPLAINED, Query
 from robotsdiff.robots.lines import Reading, Rule, plain_body, rules_of
 from robotsdiff.robots.patterns import NearRules, matches
 from robotsdiff.robots.urls import path_of
@@ -28,6 +29,7 @@ from robotsdiff.robots.urls import path_of
 _SEARCHES_PER_GROUP = 8
 _TRIES_PER_SEARCH = 120
 _BYTES_THAT_A_LIMIT_MIGHT_CUT = 1000
+_LINES_THAT_A_LIMIT_MIGHT_CUT = 50
 _STEP_CAUSES = [cause for cause, _ in (*LINE_REPAIRS, *GROUP_REPAIRS)]
 _ABOUT_NAMES = {
     "empty-agent",
@@ -78,6 +80,15 @@ def diagnose_file(
 ) -> Experiment[Diagnoses]:
     """Each cause is then repaired alone. A split that outlives that has an outer cause too."""
     pair = by_rules.pair
+    if (yield from _is_past_a_limit(pair, reading)):
+        # Most repairs shorten a file, and would take the blame for its size.
+        found = dict.fromkeys(left, Diagnosis("file-size"))
+        short = RuleIndex(reading).excerpt(agent, (d.query.url for d in left.values()))
+        if len(short.body) < len(reading.body) and (
+            kept := (yield from kept_by(pair, short.body, agent, left))
+        ):
+            found |= yield from diagnose_file(by_rules, short, agent, kept)
+        return found
     found = yield from _innermost(by_rules, reading, agent, left)
     by_cause: dict[str, Numbered] = defaultdict(dict)
     for number, diagnosis in found.items():
@@ -112,46 +123,38 @@ def _follow(
     """Follow each disagreement through the repairs, until one that it does not survive."""
     pair = by_rules.pair
     for step in range(first_step, len(_STEP_CAUSES)):
-        branches, first_variant = [], None
+        branches, has_feature = [], False
         is_doubted = _STEP_CAUSES[step] in _ABOUT_NAMES - {*by_rules.established}
         for repaired, asked_as in _variants(step, reading, agent, is_doubted):
-            first_variant = first_variant or (repaired, asked_as)
+            has_feature = True
             if kept := (yield from kept_by(pair, repaired.body, asked_as, left)):
                 branches.append(_follow(by_rules, repaired, asked_as, kept, step + 1))
                 left = {number: d for number, d in left.items() if number not in kept}
             if not left:
                 break
-        if first_variant is None:
+        if not has_feature:
             continue
         causes = dict.fromkeys(left, Diagnosis(_STEP_CAUSES[step]))
-        if left:
-            by_size = yield from _kept_at_full_size(pair, reading, *first_variant, left)
-            causes |= dict.fromkeys(by_size, Diagnosis("file-size"))
         for branch in branches:
             causes |= yield from branch
         return causes
     return (yield from _search_rules(by_rules, reading, left))
 
 
-def _kept_at_full_size(
-    pair: Pair, before: Reading, repaired: Reading, agent: str, left: Numbered
-) -> Experiment[Numbered]:
-    """A repair also shortens the file, which may be all that mattered."""
-    removed = len(before.body) - len(repaired.body)
-    if removed <= 0 or len(before.body) < _BYTES_THAT_A_LIMIT_MIGHT_CUT:
-        return {}
-    lines, rest = divmod(removed, 200)
-    in_front = (b" " * 199 + b"\n") * lines + b"\n" * rest + repaired.body
-    unchanged = takewhile(
-        lambda two: two[0] == two[1], zip(before.lines, repaired.lines, strict=False)
+def _is_past_a_limit(pair: Pair, reading: Reading) -> Experiment[bool]:
+    """Whether one parser alone misses a group after this file, and after plain rules as long."""
+    size, count = len(reading.body), len(reading.lines)
+    if size < _BYTES_THAT_A_LIMIT_MIGHT_CUT and count < _LINES_THAT_A_LIMIT_MIGHT_CUT:
+        return False
+    as_long = plain_body([("disallow", b"/z".ljust(size // count - 11, b"z"))] * count, "first")
+    last = plain_body([("disallow", b"/in")], "qlastq")
+    queries = [Query("qlastq", DEFAULT_ORIGIN + path) for path in ("/in", "/out")]
+    ended = reading.body.removesuffix(b"\n") + b"\n"
+    outcomes = yield [Trial(pair, body + last, queries) for body in (ended, as_long)]
+    return all(
+        sum(answers == ("disallow", "allow") for answers in zip(*splits, strict=True)) == 1
+        for splits in outcomes
     )
-    place = sum(len(line.raw) for line, _ in unchanged)
-    filler = b"Disallow: /%b\n" % (b"z" * 188) * (lines + 1)
-    in_place = repaired.body[:place] + filler + repaired.body[place:]
-    kept = yield from together(
-        [kept_by(pair, body, agent, left) for body in (in_front, in_place)[: 1 + bool(place)]]
-    )
-    return {number: found for some in kept for number, found in some.items()}
 
 
 def _search_rules(
@@ -167,17 +170,8 @@ def _search_rules(
     )
     causes = {number: found for number, found in tried.items() if found}
     if left := {number: d for number, d in left.items() if number not in causes}:
-        wanted = {rule for number in left for rule in cores[number]}
-        alone = Reading(plain_body([rule for rule in rules if rule in wanted]))
-        by_size = yield from _kept_at_full_size(pair, reading, alone, DEFAULT_AGENT, left)
-        unpadded = yield from kept_by(pair, alone.body, DEFAULT_AGENT, by_size)
-        causes |= dict.fromkeys(by_size.keys() - unpadded.keys(), Diagnosis("file-size"))
         ties = yield from each(
-            {
-                n: _is_tie_in_bulk(pair, rules, cores[n], d.query.url)
-                for n, d in left.items()
-                if n not in causes
-            }
+            {n: _is_tie_in_bulk(pair, rules, cores[n], d.query.url) for n, d in left.items()}
         )
         causes |= {
             number: Diagnosis("equal-length-rules") for number, is_tie in ties.items() if is_tie

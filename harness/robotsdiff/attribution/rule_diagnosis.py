@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from robotsdiff.attribution.experiments import Diagnosis, Experiment, Pair, Split, Trial
@@ -131,9 +132,7 @@ class RuleDiagnoser:
     def _by_match(self, sample: Sample, split: Split) -> Experiment[Diagnosis]:
         step, left = yield from self._cause_among(sample, MATCH_REPAIRS, split)
         if step is None:
-            ((under_name,),) = yield [sample_trial(self.pair, left, DEFAULT_AGENT)]
-            plain = "plain-rule" if matches(left.rules[0][1], left.path) else "unrelated-rule"
-            return Diagnosis(plain if under_name == split else "star-group")
+            return (yield from self._by_nothing(left, split))
         # If the split outlives this repair alone, an earlier one hid a second cause.
         for repaired in list(step[1](sample))[: left != sample and len(self.established) > 1]:
             if (yield from self._splits([repaired])) == [split]:
@@ -141,6 +140,18 @@ class RuleDiagnoser:
                 if other and other[0] != step[0] and other[0] in self.established:
                     return Diagnosis(step[0], other[0])
         return Diagnosis(step[0])
+
+    def _by_nothing(self, sample: Sample, split: Split) -> Experiment[Diagnosis]:
+        """No repair ended it. Plain rules are to blame only if the plainest shows it too."""
+        is_matched = matches(sample.rules[0][1], sample.path)
+        control = _lone(b"/private", b"/private") if is_matched else sample
+        (under_star,), (under_name,) = yield [
+            sample_trial(self.pair, control, name) for name in ("*", DEFAULT_AGENT)
+        ]
+        if under_star != split:
+            return _NO_CAUSE
+        plain = "plain-rule" if is_matched else "unrelated-rule"
+        return Diagnosis(plain if under_name == split else "star-group")
 
     def _by_rank(
         self, sample: Sample, applying: Sequence[Rule], split: Split
@@ -196,8 +207,9 @@ def _readings(url: str) -> list[bytes]:
     """Its path, then that of parsers which both leave in the fragment, or the origin too."""
     if has_plain_form(url):
         return [path_of(url)]
-    wholes = (url.removeprefix(origin_of(url)), url)
-    return [path_of(url), *(b"/" + w.removeprefix("/").replace("#", "z").encode() for w in wholes)]
+    wholes = product((url.removeprefix(origin_of(url)), url), "z?")
+    paths = ("/" + whole.removeprefix("/").replace("#", mark) for whole, mark in wholes)
+    return list(dict.fromkeys([path_of(url), *map(str.encode, paths)]))
 
 
 def _in_canonical_form(sample: Sample) -> Sample:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
-from robotsdiff.attribution.repairs.lines import HARMLESS_RULE, record
+from robotsdiff.attribution.repairs.lines import HARMLESS_RULE, record, without
 from robotsdiff.core.model import DEFAULT_AGENT
 from robotsdiff.robots.agents import is_star, product_token, token_in_header
 from robotsdiff.robots.lines import Group, Line, Reading
@@ -107,6 +107,12 @@ def under_any_match(reading: Reading, agent: str) -> Iterator[Variant]:
         for chosen in combinations(alike, size):
             plain = dict.fromkeys(names, _STRANGER) | {name: _cased_like(name) for name in chosen}
             yield _renamed(reading, plain), _cased_like(agent)
+    odd = {name: product_token(name) for name in names if product_token(name) != name}
+    for kept in ({}, {name: token for name, token in odd.items() if token.lower() == own}):
+        for rest in without(
+            _renamed(reading, kept), lambda line: line.key == "user-agent" and line.agent in odd
+        ):
+            yield rest, agent
     # Both may take a group that has a `*` line for the `*` group alone.
     beside_star = {n for group in reading.groups_naming("*") for n in group.agents}
     lines = enumerate(reading.lines)

@@ -107,9 +107,11 @@ def _without_inner_dollar(pattern: bytes, path: bytes) -> Match:
 
 
 def _without_trailing_slash(pattern: bytes, path: bytes) -> Match:
-    if len(pattern) > 1 and pattern.endswith(b"/") and not matches(pattern, path):
-        return pattern[:-1] + b"zcp", path
-    return pattern, path
+    end = match_end(pattern, path)
+    plainer = re.sub(rb"(?<=.)/(\$?)$", rb"zcp\1", pattern)
+    if plainer != pattern and end:
+        path = path[: end - 1] + b"zcp" + path[end:]
+    return plainer, re.sub(rb"(?<=.)/$", b"zcp", path)
 
 
 def _without_anchor(pattern: bytes, path: bytes) -> Match:
@@ -218,6 +220,7 @@ _REPAIRS: list[tuple[str, Repair]] = [
     ("trailing-slash", _without_trailing_slash),
     ("end-anchor", _without_anchor),
     ("wildcard", _without_wildcards),
+    ("trailing-slash", _without_trailing_slash),
     ("root-rule", _longer_than_root),
     ("prefix-match", _whole_path),
 ]
