@@ -53,10 +53,13 @@ def run_controls(pair: Pair) -> Experiment[Controls]:
 def _among_names(pair: Pair) -> Experiment[list[str]]:
     cases = [(cause, *case) for cause, listed in _table()["names"].items() for case in listed]
     url = f"{DEFAULT_ORIGIN}/private"
-    splits = yield [
-        Trial(pair, plain_body(_PLAIN, name), [Query(agent, url)]) for _, name, agent in cases
+    (plain,), *splits = yield [
+        Trial(pair, plain_body(_PLAIN, name), [Query(agent, url)])
+        for _, name, agent in [("", "bot", "bot"), *cases]
     ]
-    return [case[0] for case, (split,) in zip(cases, splits, strict=True) if set(split) == VERDICTS]
+    # An odd name shows nothing where a plain one splits the pair as well.
+    shown = zip(cases, splits, strict=True)
+    return [case[0] for case, (split,) in shown if set(split) == VERDICTS and split != plain]
 
 
 def _among_rules(pair: Pair) -> Experiment[list[str]]:

@@ -226,6 +226,10 @@ _REPAIRS: list[tuple[str, Repair]] = [
 ]
 
 
+def _matches_encoded(pattern: bytes, path: bytes) -> bool:
+    return matches(canonical(pattern), canonical(path))
+
+
 def _matches_loosely(pattern: bytes, path: bytes) -> bool:
     """In any letter case and any spelling. An escaped `*` or `$` is no operator."""
     rule, target = (
@@ -256,7 +260,9 @@ def _step(cause: str, repair: Repair) -> Step:
         if (repaired := repair(pattern, path)) == (pattern, path):
             return
         # To take the match away would end any split, and so show nothing.
-        if all(fit(*repaired) or not fit(pattern, path) for fit in (matches, _matches_loosely)):
+        if all(
+            fit(*repaired) or not fit(pattern, path) for fit in (_matches_encoded, _matches_loosely)
+        ):
             yield Sample(((key, repaired[0]),), repaired[1])
         if cause in _SHARED_READINGS and (read := _SHARED_READINGS[cause](pattern, path)) != (
             pattern,
