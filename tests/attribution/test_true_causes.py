@@ -152,6 +152,16 @@ def test_the_rewrite_of_urllib_shows_its_new_ranking(cli, other_python):
     assert {cause["cause"] for cause in ran.json["causes"]} == {"wildcard", "rule-length"}
 
 
+def test_a_change_that_looks_wrong_is_the_example_of_its_cause(cli):
+    cases = corpus_file(H + "Disallow: /a\n", ("/a", "disallow"), ("/a/longer", "allow"))
+    cli.write("mine.py", "def allowed(body, agent, url): return True")
+    cli.write("robotsdiff.toml", '[parsers.mine]\ncallable = "mine:allowed"')
+    ran = cli("diff", "mine", "rfc9309", cli.write("a.toml", cases), "--format", "json", code=1)
+    assert [cause["witness"]["url"] for cause in ran.json["causes"]] == [
+        "https://example.com/a/longer"
+    ]
+
+
 @pytest.mark.parametrize(
     ("cause", "code"),
     [

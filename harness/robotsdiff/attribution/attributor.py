@@ -62,7 +62,6 @@ class Attribution:
         # Queries whose own witness is wanted, by position. For a run of one case.
         self.preferred: Sequence[int] = ()
         self._second_causes: set[str] = set()
-        self._attributed = 0
         self._too_large = 0
         # Opened queries have a budget of their own, so that no other change uses it up.
         self._lines_left = dict.fromkeys((True, False), _LINES_PER_RUN // 2)
@@ -226,7 +225,9 @@ class Attribution:
         def rank_of(position: int, pair: int) -> _Rank:
             query = case.queries[position]
             is_users = query.own or query.as_own_agent
-            urgency = 0 if position in self.preferred else 1 if is_users else 2 + bool(case.block)
+            urgency = 0 if position in self.preferred else 1 if is_users else 3 + bool(case.block)
+            if urgency == 3 and self._looks_wrong(result, pair, position):
+                urgency = 2
             # Two values tell more than a value and none.
             has_none = query.kind != ACCESS and NO_VALUE in result.words(position)
             is_mixed = position in result.also.get(pair, ())
@@ -238,7 +239,6 @@ class Attribution:
             )
 
         for way, positions in result.ways(self._header).items() if result.causes else ():
-            self._attributed += len(positions)
             rank, position = min((rank_of(position, way[1]), position) for position in positions)
             kept = self._specimens.setdefault(way, [])
             if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:
@@ -253,6 +253,13 @@ class Attribution:
                 kept.append((rank, specimen))
                 kept.sort(key=lambda entry: entry[0])
                 del kept[_SPECIMENS_PER_WAY:]
+
+    def _looks_wrong(self, result: Result, pair: int, position: int) -> bool:
+        if not self._header.is_comparison:
+            return False
+        written = result.case.queries[position].expectation(self._header.score_by)
+        right = written.answer if written else result.judged.get(position)
+        return right == self._disagreement(result, pair, position).split[0]
 
     def _witness(self, way: Way) -> Experiment[Witness | None]:
         cause, pair, change = way
@@ -291,9 +298,8 @@ class Attribution:
     def notes(self) -> Iterator[str]:
         if self.diagnoser.untried:
             yield (
-                f"Attribution sampled: {self.diagnoser.untried:,} of "
-                f"{counted(self._attributed, 'disagreement')} took the cause of a tested one "
-                "like them."
+                f"Causes were tested on a sample: {counted(self.diagnoser.untried, 'answer')} "
+                "took the cause of a tested one with rules of the same shape."
             )
         if self._too_large:
             yield (
