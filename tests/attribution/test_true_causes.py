@@ -152,6 +152,15 @@ def test_the_rewrite_of_urllib_shows_its_new_ranking(cli, other_python):
     assert {cause["cause"] for cause in ran.json["causes"]} == {"wildcard", "rule-length"}
 
 
+def test_a_change_is_not_wrong_where_the_group_is_an_open_point(cli):
+    # Protego gives MSNBot the `*` group and the reference the other; the RFC allows both.
+    cli.write("robots.txt", H + "Disallow: /*view=\nUser-agent: MSNBot/Bingbot\nDisallow: /b\n")
+    releases = "protego==0.6.2", "protego==0.7.0"
+    ran = cli("diff", *releases, "robots.txt", "--agent", "MSNBot", "--format", "json", code=1)
+    (cause,) = (found for found in ran.json["causes"] if found["cause"] == "equals-sign")
+    assert cause["toward"] and not cause["away"]
+
+
 def test_a_change_that_looks_wrong_is_the_example_of_its_cause(cli):
     cases = corpus_file(H + "Disallow: /a\n", ("/a", "disallow"), ("/a/longer", "allow"))
     cli.write("mine.py", "def allowed(body, agent, url): return True")

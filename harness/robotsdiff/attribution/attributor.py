@@ -1,7 +1,7 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from itertools import chain, product
+from itertools import product
 
 from msgspec import structs
 
@@ -21,6 +21,7 @@ from robotsdiff.attribution.experiments import (
 )
 from robotsdiff.attribution.file_diagnosis import Diagnoses
 from robotsdiff.attribution.neighbours import neighbour_of
+from robotsdiff.attribution.reference import Reference
 from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.served_diagnosis import ServedRecord, diagnose_served
 from robotsdiff.attribution.witnesses import Search, Specimen, oddness
@@ -29,12 +30,10 @@ from robotsdiff.core.model import UNEXPLAINED, Case, Cause, Outcome
 from robotsdiff.core.questions import ACCESS, NO_VALUE
 from robotsdiff.core.served import RETRIEVAL, Served
 from robotsdiff.core.text import counted
-from robotsdiff.parsers.worker.protocol import Request
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.digests import whole_blocks
 from robotsdiff.stores.run_format import Header, Result, Way, Witness
 
-JUDGE = "rfc9309"
 _LARGEST_BODY = 4 * limits.MIB
 _BATCHES_AT_ONCE = 4
 _LINES_PER_RUN = 1000
@@ -58,6 +57,7 @@ class Attribution:
         self._stand_ins = stand_ins
         self.diagnoser = Diagnoser()
         self._served = ServedRecord()
+        self._reference = Reference(runner, header)
         self._specimens: dict[Way, list[tuple[_Rank, Specimen]]] = {}
         # Queries whose own witness is wanted, by position. For a run of one case.
         self.preferred: Sequence[int] = ()
@@ -93,7 +93,7 @@ class Attribution:
         is_generated = bool(results and results[0].case.block)
         if is_generated or not self._header.is_comparison:
             return results
-        return self._with_lines(self._judged(results))
+        return self._with_lines(self._reference.judged(results))
 
     def _disagreement(self, result: Result, pair: int, position: int) -> Disagreement:
         first, second = self._header.pairs[pair]
@@ -191,31 +191,6 @@ class Attribution:
                 self._lines_left[position in opened] -= 1
                 granted.append(position)
         return granted
-
-    def _judged(self, results: list[Result]) -> list[Result]:
-        """Ask the RFC reference about changed queries with no expectation and a settled cause."""
-        wanted = {}
-        for number, result in enumerate(results):
-            # The reference does not fetch.
-            changed = [] if result.case.served else result.differing(self._header)
-            named = chain(
-                *(causes.items() for causes in (*result.causes.values(), *result.also.values()))
-            )
-            unsettled = {position for position, cause in named if not CAUSES[cause].is_settled}
-            queries = {n: result.case.queries[n] for n in changed if n not in unsettled}
-            if open_ones := {
-                n: q for n, q in queries.items() if q.kind == ACCESS and not q.expectations
-            }:
-                wanted[number] = open_ones
-        if not wanted or not self._runner.can_ask(JUDGE):
-            return results
-        requests = [
-            Request(results[n].case.body, list(queries.values())) for n, queries in wanted.items()
-        ]
-        for number, answers in zip(wanted, self._runner.ask({JUDGE: requests})[JUDGE], strict=True):
-            judged = dict(zip(wanted[number], answers.words(), strict=True))
-            results[number] = structs.replace(results[number], judged=judged)
-        return results
 
     def consider(self, result: Result) -> None:
         """Keep the plainest few specimens of each way, for its witness."""

@@ -6,7 +6,8 @@ from itertools import chain
 
 from msgspec import structs
 
-from robotsdiff.attribution.attributor import JUDGE, Attribution, StandIns
+from robotsdiff.attribution.attributor import Attribution, StandIns
+from robotsdiff.attribution.reference import JUDGE
 from robotsdiff.core.config import Config
 from robotsdiff.core.model import Answers, Case, ParserInfo
 from robotsdiff.parsers.specs import parse_spec, specs_like
