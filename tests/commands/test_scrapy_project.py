@@ -107,6 +107,7 @@ def test_each_deciding_setting_fails_the_check_by_name(project, run):
         said = " ".join(run("check", code=1).out.split())
         assert f"{name} of shop was" in said
         assert ("crawler-setting" in said) == ("USER_AGENT" not in name)
+        assert "unexplained" not in said
 
 
 def test_middleware_that_waives_the_check_counts_whatever_its_name(project, run):

@@ -1,6 +1,8 @@
 """What earlier releases stored still opens."""
 
 import json
+import platform
+import re
 import shutil
 
 from support import FIXTURES
@@ -49,3 +51,24 @@ def test_cases_about_newer_values_do_not_fail_a_first_release_baseline(cli, run)
     shutil.copytree(FIXTURES / "format-1-bundled", cli.folder, dirs_exist_ok=True)
     gate = ("check", "bundled", "--family", "crawl-delay", "-p", "protego==0.6.2")
     assert run(*gate, "--format", "json").json["edits"] == []
+
+
+def test_a_first_release_baseline_of_a_mended_adapter_is_pointed_out(cli, run):
+    gate = ("bundled", "--id", "agent-matching/comma-list", "-p", "urllib")
+    cli.write(
+        "reports/baseline/urllib.txt",
+        f"# robotsdiff baseline, format 1\n# urllib {platform.python_version()}\n"
+        "# case, agent, URL or question, body hash, answer, source\n"
+        "agent-matching/comma-list\texamplebot\thttps://example.com/vault\t17a1faba\tdisallow\t"
+        "corpus/agent-matching.toml\n",
+    )
+    assert "accept those apart from a bump" in " ".join(run("check", *gate, code=1).out.split())
+    run("accept", *gate)
+    assert "apart from a bump" not in " ".join(run("check", *gate).out.split())
+
+
+def test_a_baseline_that_shrinks_has_no_more_changed_lines_than_lines(cli, run):
+    shutil.copytree(FIXTURES / "format-1-real-files", cli.folder, dirs_exist_ok=True)
+    said = run("accept")
+    changed, lines = re.search(r"rfc9309.txt: (\d+) of (\d+) lines", said.out + said.err).groups()
+    assert int(changed) <= int(lines)

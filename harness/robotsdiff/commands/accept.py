@@ -161,5 +161,5 @@ def _difference(path: Path, text: str) -> str:
     before = Counter(path.read_text("utf-8", "replace").splitlines() if path.exists() else ())
     after = Counter(text.splitlines())
     changed = max((after - before).total(), (before - after).total())
-    lines = counted(text.count("\n"), "line")
+    lines = counted(max(before.total(), after.total()), "line")
     return f"{path}: {changed:,} of {lines} changed" if changed else f"{path}: unchanged"

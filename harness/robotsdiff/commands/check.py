@@ -22,6 +22,10 @@ _FOLLOWS_PYTHON = (
     "urllib is part of the interpreter, so it changes with Python: the baseline has {old} and "
     "this is {new}. To hold it still, gate on urllib@{old}."
 )
+_ASKED_DIFFERENTLY = (
+    "The baseline of {name} is from an earlier robotsdiff, which did not pass files and URLs as "
+    "{name}'s own code does. Some answers change for that alone: accept those apart from a bump."
+)
 
 
 def check(plan: Plan, folder: OutputFolder, output: Output) -> Status:
@@ -60,6 +64,11 @@ def _compare(plan: Plan, folder: OutputFolder) -> RunFile:
                     _FOLLOWS_PYTHON.format(old=old.version, new=new.version)
                     for old, new in pairs
                     if new.name == "urllib" and old.version != new.version
+                ]
+                + [
+                    _ASKED_DIFFERENTLY.format(name=new.name)
+                    for baseline, (_, new) in zip(baselines, pairs, strict=True)
+                    if baseline.format == 1 and new.name in ("urllib", "scrapy")
                 ],
                 warnings=[
                     f"{path} was not checked: its parser is not in the set. Add the parser, or "

@@ -72,7 +72,7 @@ def init(typed_specs: Sequence[str], chosen: str | None, install_from: str | Non
     if not (requirement or is_combined):
         say(
             "For the workflows, set the repository variable ROBOTSDIFF_REQUIREMENT to "
-            "robotsdiff's git URL."
+            "`git+` and robotsdiff's git URL."
         )
     return Status.PASS
 

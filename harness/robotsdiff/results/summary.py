@@ -65,10 +65,10 @@ class Summary:
         return self.footer.causes.get(name, NO_CAUSE)
 
     def family_of(self, cause: str) -> str:
-        """The row of the tables that a cause's differences go in."""
-        return self.cause(cause).family or (
-            UNEXPLAINED if self.header.attributed else NOT_ATTRIBUTED
-        )
+        """The row of the tables that a cause's differences go in: its own, if it has no family."""
+        if cause in self.footer.causes:
+            return self.cause(cause).family or cause
+        return UNEXPLAINED if self.header.attributed else NOT_ATTRIBUTED
 
     def witness(self, cause: str, pair: int, change: Change) -> Witness | None:
         return self._witnesses.get((cause, pair, change))
