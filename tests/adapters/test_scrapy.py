@@ -36,7 +36,9 @@ def served():
 @pytest.fixture(scope="module")
 def runner(tmp_path_factory):
     config = Config(tmp_path_factory.mktemp("scrapy"))
-    specs = [f"scrapy=={release}" if release else "scrapy" for release in (*RELEASES, "2.5.1")]
+    # The oldest imports cgi, which Python 3.13 removed.
+    releases = (*RELEASES, "2.5.1@3.11")
+    specs = [f"scrapy=={release}" if release else "scrapy" for release in releases]
     with Runner(config) as started:
         started.start([parse_spec(spec, config) for spec in specs])
         yield started

@@ -7,8 +7,9 @@ from robotsdiff.core.config import Config
 from robotsdiff.core.model import Query
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.running.runner import Runner
+from support import OLD_URLLIB
 
-PAIR = Pair("protego", "urllib")
+PAIR = Pair("protego", OLD_URLLIB)
 BODY = b"User-agent: *\nDisallow: /*.pdf\nDisallow: /a\n"
 SPLITS = {"/a": ("disallow",) * 2, "/b": ("allow",) * 2, "/b.pdf": ("disallow", "allow")}
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from robotsdiff.attribution.causes import CAUSES
-from support import SUPPORT, command_parser, corpus_file
+from support import OLD_URLLIB, SUPPORT, command_parser, corpus_file
 
 H = "User-agent: *\n"
 PLAIN = H + "Disallow: /a\n"
@@ -30,11 +30,11 @@ def rewriting(cli, *fault):
 @pytest.mark.parametrize(
     ("body", "url", "agent", "other", "expected"),
     [
-        (H + "\nDisallow: /*.php$\n", "/a.php", "examplebot", "urllib", "blank-line wildcard"),
+        (H + "\nDisallow: /*.php$\n", "/a.php", "examplebot", OLD_URLLIB, "blank-line wildcard"),
         (H + "\nDisallow: /*.php$\n", "/a.php", "examplebot", "rerp", "blank-line"),
-        (H + "Disallow: /?\n", "/x/?", "examplebot", "urllib", "empty-query"),
-        (H + "Allow: /*.css\nDisallow: /?\n", "/a.css", "examplebot", "urllib", "empty-query"),
-        (PLAIN + "User-agent: a.b\nCrawl-delay: 1\n", "/a", "a.b", "urllib", "agent-not-a-token"),
+        (H + "Disallow: /?\n", "/x/?", "examplebot", OLD_URLLIB, "empty-query"),
+        (H + "Allow: /*.css\nDisallow: /?\n", "/a.css", "examplebot", OLD_URLLIB, "empty-query"),
+        (PLAIN + "User-agent: a.b\nCrawl-delay: 1\n", "/a", "a.b", OLD_URLLIB, "agent-not-a-token"),
         (PLAIN + "User-agent: bot\n\n", "/a", "bot", "rerp", "group-without-rules"),
         (
             H + FILLER + "Disallow: /x/*\nAllow: /x/\n" + FILLER.replace("other", "more"),
@@ -53,16 +53,16 @@ def rewriting(cli, *fault):
         (H + "Disallow: /*&%3Bref\n", "/x&;ref", "examplebot", "rerp", "encoded-reserved"),
         (H + "xDisallow: /a\n", "/a", "examplebot", "rerp", "misspelt-key"),
         (H + "Disallow: /é\n", "/é", "examplebot", "protego", "unencoded-url"),
-        (PLAIN, "http://[::1", "examplebot", "urllib", "malformed-url"),
-        ("User-agent:\nDisallow: /a\n", "/a", "examplebot", "urllib", "empty-agent"),
-        (H + "Disallow /a\n", "/a", "examplebot", "urllib", "missing-colon"),
+        (PLAIN, "http://[::1", "examplebot", OLD_URLLIB, "malformed-url"),
+        ("User-agent:\nDisallow: /a\n", "/a", "examplebot", OLD_URLLIB, "empty-agent"),
+        (H + "Disallow /a\n", "/a", "examplebot", OLD_URLLIB, "missing-colon"),
         (H + "Disallow: /a b\n", "/a%20b", "examplebot", "protego", "space-in-rule"),
         (H + "Disallow: /a{b\n", "/a%7Bb", "examplebot", "protego", "unsafe-character"),
         (H + "Disallow: /a%2fb\n", "/a%2fb", "examplebot", "protego", "escape-case"),
         (H + "Disallow: /a;\n", "/a;", "examplebot", "rerp", "semicolon"),
         (H + "Disallow: /*$api\n", "/x$api", "examplebot", "reppy", "dollar-inside"),
         (H + "Disallow: /a/\nAllow: /a/index.html\n", "/a/", "examplebot", "reppy", "index-html"),
-        (PLAIN.encode("utf-16"), "/a", "examplebot", "urllib", "parser-error"),
+        (PLAIN.encode("utf-16"), "/a", "examplebot", OLD_URLLIB, "parser-error"),
     ],
 )
 def test_against_google_the_cause_is_the_one_in_the_source(cli, body, url, agent, other, expected):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from support import OLD_URLLIB
+
 H = "User-agent: *\n"
 TWO = ("-p", "google", "-p", "protego")
 THREE = (*TWO, "-p", "urllib")
@@ -75,7 +77,7 @@ def test_an_agreed_answer_gets_its_reason(explain, body, url, expected):
     ],
 )
 def test_a_reason_is_only_for_parsers_that_bear_it_out(explain, rule, url, expected):
-    parser = "rfc9309" if expected else "urllib"
+    parser = "rfc9309" if expected else OLD_URLLIB
     assert reasons(explain(f"{H}{rule}\n", url, "-p", parser, "--format", "json")) == (
         expected or {}
     )

@@ -96,7 +96,7 @@ def test_each_deciding_setting_fails_the_check_by_name(project, run):
     run("accept")
     changes = {
         "ROBOTSTXT_OBEY": "ROBOTSTXT_OBEY = False",
-        "ROBOTSTXT_PARSER": 'ROBOTSTXT_PARSER = "scrapy.robotstxt.PythonRobotParser"',
+        "ROBOTSTXT_PARSER": OWN_PARSER,
         # These two change no answer, as no file names them.
         "USER_AGENT": 'USER_AGENT = "Unheard/1.0"',
         "ROBOTSTXT_USER_AGENT": 'ROBOTSTXT_USER_AGENT = "Unheard"',

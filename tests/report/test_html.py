@@ -6,9 +6,10 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from support import OLD_URLLIB
 from support.pages import ROWS, assert_reproduces, exported, number_in, pasted, report_of
 
-PARSERS = ("-p", "rfc9309", "-p", "urllib", "-p", "protego")
+PARSERS = ("-p", "rfc9309", "-p", OLD_URLLIB, "-p", "protego")
 MARKUP = "</script><script>window.ran=1</script><img src=x onerror=window.ran=1>"
 MARKUP_NAME = "<img src=x onerror=window.ran=1>'\".txt"
 RULES = "User-agent: *\nAllow: /docs\nDisallow: /docs/draft\n"
@@ -83,16 +84,16 @@ def test_the_pairwise_grid_leads_to_the_rows_on_which_two_parsers_differ(visit, 
     link = page.locator(".pairs tbody tr").nth(1).locator("a").last
     link.click()
     expect(page.locator("#count")).to_contain_text(f"{link.text_content()} of")
-    assert all(row["urllib"] != row["protego"] for row in exported(page))
+    assert all(row[OLD_URLLIB] != row["protego"] for row in exported(page))
 
 
 def test_filters_and_search_narrow_the_rows_and_the_address_restores_them(visit, corpus):
     page = visit(corpus)
     page.locator("[name=family]").select_option("precedence")
-    page.locator("[name=parser]").select_option("urllib")
+    page.locator("[name=parser]").select_option(OLD_URLLIB)
     page.locator("[name=direction]").select_option("opened")
     filtered = exported(page)
-    assert {(row["family"], row["urllib"], row["expected"]) for row in filtered} == {
+    assert {(row["family"], row[OLD_URLLIB], row["expected"]) for row in filtered} == {
         ("precedence", "allow", "disallow")
     }
     page.get_by_role("searchbox").fill("LONGER-disallow-last draft")
@@ -181,7 +182,7 @@ def test_the_address_always_gives_the_rows_on_the_screen(visit, corpus):
         page.get_by_role("button", name="Clear filters").click,
         page.locator(".unfold:visible").first.click,
         page.locator("nav a[href='#terms']").click,
-        lambda: page.locator("[name=parser]").select_option("urllib"),
+        lambda: page.locator("[name=parser]").select_option(OLD_URLLIB),
     ):
         step()
         seen.append(settled())
@@ -197,11 +198,11 @@ def test_the_address_always_gives_the_rows_on_the_screen(visit, corpus):
 def test_show_the_rows_keeps_to_its_direction(visit, corpus):
     page = visit(corpus, "#cause-rule-order")
     found = set()
-    for entry in page.locator("#cause-rule-order .entry", has_text="urllib:").all():
-        count = number_in(re.search(r"urllib: \d+", entry.text_content())[0])
+    for entry in page.locator("#cause-rule-order .entry", has_text=f"{OLD_URLLIB}:").all():
+        count = int(re.search(rf"{OLD_URLLIB}: (\d+)", entry.text_content())[1])
         entry.get_by_role("link", name="Show the rows").click()
         expect(page.locator("#count")).to_contain_text(re.compile(f"^{count} of"))
-        (answers,) = {(row["rfc9309"], row["urllib"]) for row in exported(page)}
+        (answers,) = {(row["rfc9309"], row[OLD_URLLIB]) for row in exported(page)}
         found.add(answers)
     assert found == {("allow", "disallow"), ("disallow", "allow")}
 
@@ -308,7 +309,7 @@ def test_it_follows_a_dark_theme_but_prints_on_white(visit, diff):
 
 
 def test_real_files_give_a_small_page_that_has_every_cause(visit, cli, test_data):
-    arguments = ("-p", "rfc9309", "-p", "urllib", "--max-probes", "20", "--format", "json")
+    arguments = ("-p", "rfc9309", "-p", OLD_URLLIB, "--max-probes", "20", "--format", "json")
     ran = cli("run", test_data / "real", *arguments, "-o", "out")
     report = cli.folder / "out/report.html"
     assert report.stat().st_size < 5_000_000

@@ -9,6 +9,7 @@ from robotsdiff.attribution.causes import CAUSES
 from robotsdiff.core.model import Answers, Case, MissingParser, ParserInfo, Query, Skipped
 from robotsdiff.stores.run_file import write_run
 from robotsdiff.stores.run_format import CaseEdit, Header, Result, Witness
+from support import OLD_URLLIB
 
 BODY = b"User-agent: *\nDisallow: /a\n"
 QUERY = Query("examplebot", "https://example.com/a")
@@ -146,7 +147,7 @@ def test_hide_hosts_leaves_out_planted_names(cli):
         '{ url = "http://[zqaddress]/a" }]\n',
     )
     cli.write("zqurls.txt", "https://zquser@zqown.com:8080/docs/x.php\n")
-    options = ("-p", "rfc9309", "-p", "urllib", "--urls", "zqurls.txt")
+    options = ("-p", "rfc9309", "-p", OLD_URLLIB, "--urls", "zqurls.txt")
     cli("run", "zqfolder", *options, "--agent", "bot (+http://zqbot.com)", "-o", "open", code=2)
     shown = (cli.folder / "open/report.html").read_text().lower()
     for name in ("folder", "site", "company", "rule", "case", "skipped", "own", "bot", "address"):

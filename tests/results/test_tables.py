@@ -9,7 +9,7 @@ from robotsdiff.report.html import html_report
 from robotsdiff.report.html.sampling import ScoringSampler
 from robotsdiff.report.views.choice import view_of
 from robotsdiff.stores.run_file import open_run
-from support import Cli
+from support import OLD_URLLIB, Cli
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_a_page_that_reads_only_the_leads_is_the_page_that_reads_every_case(cli,
         rule = "Disallow: /*.pdf" if number < 37 else "Disallow: /a\nAllow: /a/b"
         ending = b"# \xff\n" if number == 30 else b""
         cli.write(f"f/{number:02}", f"User-agent: *\n{rule}{number}\n".encode() + ending)
-    assert cli("run", "f", "-p", "protego", "-p", "urllib").code == 0
+    assert cli("run", "f", "-p", "protego", "-p", OLD_URLLIB).code == 0
     monkeypatch.setattr("robotsdiff.report.html.sampling._ROWS_FOR_CAUSES", 20)
     monkeypatch.setattr("robotsdiff.report.html.sampling._MOST_FILES_PER_CAUSE", 5)
     view = view_of(open_run(cli.folder / "reports/latest"))

@@ -16,6 +16,8 @@ from support.forking import forked
 ROOT = Path(__file__).resolve().parents[2]
 SUPPORT = ROOT / "tests/support"
 FIXTURES = ROOT / "tests/fixtures"
+# Before its rewrite, whichever Python runs the tests: no wildcards, and the first rule wins.
+OLD_URLLIB = "urllib@3.11"
 _AT_START = dict(os.environ)
 
 

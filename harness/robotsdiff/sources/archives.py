@@ -82,14 +82,17 @@ def _zip_members(stream: IO[bytes], source: str) -> Iterator[Member]:
 
 
 class _ModestReads:
-    """tarfile reads a member's long name in one piece, however long the header says it is."""
+    """tarfile reads a member's long name whole, however long the header says it is."""
 
     def __init__(self, stream: IO[bytes], source: str) -> None:
         self._stream, self._source = stream, source
         self.seek, self.tell = stream.seek, stream.tell
+        self.since_last_member = 0
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= limits.BODY_BYTES:
+        # Room for one member's body and the next one's header.
+        self.since_last_member += size
+        if size < 0 or self.since_last_member > 2 * limits.BODY_BYTES:
             raise tarfile.ReadError(f"a header of over {limits.BODY_BYTES // limits.MIB} MiB")
         _check_totals(self.tell(), 0, self._source)
         return self._stream.read(size)
@@ -100,6 +103,7 @@ def _tar_members(stream: IO[bytes], source: str) -> Iterator[Member]:
     size = count = 0
     with tarfile.open(fileobj=plain, mode="r:", encoding="utf-8") as archive:
         for member in archive:
+            plain.since_last_member = 0
             size, count = size + member.size, count + 1
             _check_totals(size, count, source)
             name = f"{source}/{member.name.removeprefix('./')}"
