@@ -156,11 +156,11 @@ class Diagnoser:
             sides: Sides = rules, rules
             key: object = pair[:2], split, file.shape(rules, query.url)
             if not is_alike:
-                first, second = (
-                    file.rules_at(n for n in near if stretch_of[n] in o) for o in obeyed
-                )
-                sides = first, second
-                key = key, tuple(map(rules.index, first)), tuple(map(rules.index, second))
+                first = file.rules_at([n for n in near if stretch_of[n] in obeyed[0]])
+                second = file.rules_at([n for n in near if stretch_of[n] in obeyed[1]])
+                if first != second:
+                    sides = first, second
+                    key = key, tuple(map(rules.index, first)), tuple(map(rules.index, second))
             wanted[number] = key, rules, near
             if self._by_shape.claim(key):
                 claimed[key] = _by_rules(self._rules(pair), rules, sides, query.url, split)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from robotsdiff.attribution.skeleton import Skeleton
 from robotsdiff.core.model import Query
-from robotsdiff.robots.lines import Line, Reading, Rule, rules_of
+from robotsdiff.robots.lines import Line, Reading, Rule
 from robotsdiff.robots.patterns import NearRules, matches
-from robotsdiff.robots.urls import path_of
+from robotsdiff.robots.urls import has_plain_form, path_of
 
 _LONG_URL = 1000
 _LOWER_WORD = re.compile(rb"(%..)|[a-z0-9_-]+")
@@ -27,22 +27,26 @@ def _blank_words(text: bytes) -> bytes:
 
 def _shape(rules: Sequence[Rule], url: str, path: bytes) -> object:
     """Rules and URL with their words blanked out, and how they relate."""
-    lengths = sorted({len(pattern) for _, pattern in rules})
+    lengths, lowered = sorted({len(pattern) for _, pattern in rules}), path.lower()
     relations = [
-        (
-            key,
-            _blank_words(pattern),
+        b"%d %d %d %d %b"
+        % (
+            key == "allow",
             lengths.index(len(pattern)),
-            matches(pattern, path) or 2 * matches(pattern.lower(), path.lower()),
+            matches(pattern, path) or 2 * matches(pattern.lower(), lowered),
             b"/index.htm" in pattern,
+            _blank_words(pattern),
         )
         for key, pattern in rules
     ]
+    # As text, since a shape is hashed several times and kept for the whole run.
     return (
-        _blank_words(url.encode()),
+        # A plain host is one word, however many dots it has.
+        _blank_words(path if has_plain_form(url) else url.encode()),
+        url.startswith("https:"),
         path.startswith(b"/robots.txt"),
         len(path) > _LONG_URL,
-        *relations,
+        b"\n".join(relations),
     )
 
 
@@ -61,11 +65,15 @@ class RuleIndex:
         return Skeleton(self.reading)
 
     @cached_property
+    def _rule_at(self) -> dict[int, Rule]:
+        lines = enumerate(self.reading.lines)
+        return {position: (line.key, line.value) for position, line in lines if line.is_rule}
+
+    @cached_property
     def _positions(self) -> dict[Rule, list[int]]:
         positions: dict[Rule, list[int]] = {}
-        for position, line in enumerate(self.reading.lines):
-            if line.is_rule:
-                positions.setdefault((line.key, line.value), []).append(position)
+        for position, rule in self._rule_at.items():
+            positions.setdefault(rule, []).append(position)
         return positions
 
     @cached_property
@@ -76,11 +84,11 @@ class RuleIndex:
         """The positions of the rules, in any group, that some parser might apply to the URL."""
         if url not in self._near:
             rules = self._rules.near(path_of(url))
-            self._near[url] = sorted(n for r in rules for n in self._positions[r.key, r.value])
+            self._near[url] = sorted([n for r in rules for n in self._positions[r.key, r.value]])
         return self._near[url]
 
     def rules_at(self, positions: Iterable[int]) -> tuple[Rule, ...]:
-        return tuple(dict.fromkeys(rules_of([self.reading.lines[n] for n in positions])))
+        return tuple(dict.fromkeys(map(self._rule_at.__getitem__, positions)))
 
     def core(self, query: Query) -> tuple[Rule, ...]:
         """The agent's rules that are near the query's URL."""
@@ -91,9 +99,9 @@ class RuleIndex:
         """Equal for rules and URLs that may share an experiment."""
         if not self.may_sample:
             return rules, url
-        if (rules, url) not in self._shapes:
-            self._shapes[rules, url] = _shape(rules, url, path_of(url))
-        return self._shapes[rules, url]
+        if not (shape := self._shapes.get((rules, url))):
+            shape = self._shapes[rules, url] = _shape(rules, url, path_of(url))
+        return shape
 
     def related(self, agent: str) -> list[range]:
         """The lines before any group, and of each group that the agent might be taken to be in."""

@@ -9,6 +9,8 @@ from robotsdiff.robots.lines import Line
 from robotsdiff.robots.urls import without_origin
 
 _SLASHES = re.compile(rb"//+")
+# Bytes are searched for a number several times as fast as for other bytes.
+_STAR, _PERCENT = b"*%"
 
 
 def match_end(pattern: bytes, path: bytes) -> int | None:
@@ -28,11 +30,13 @@ def match_end(pattern: bytes, path: bytes) -> int | None:
 
 def matches(pattern: bytes, path: bytes) -> bool:
     """Whether a rule's pattern, with `*` and `$`, matches the path."""
-    return match_end(pattern, path) is not None
+    if _STAR in pattern or pattern.endswith(b"$"):
+        return match_end(pattern, path) is not None
+    return path.startswith(pattern)
 
 
 def _normalised(text: bytes) -> bytes:
-    if b"%" in text:
+    if _PERCENT in text:
         text = unquote_to_bytes(text)
     if b"//" in text:
         text = _SLASHES.sub(b"/", text)
@@ -59,7 +63,7 @@ class NearRules:
         self._wild: list[tuple[bytes, bytes, int]] = []
         for position, rule in enumerate(self._rules):
             pattern = _normalised_pattern(rule.value)
-            if b"*" in pattern:
+            if _STAR in pattern:
                 self._wild.append((max(pattern.split(b"*"), key=len), pattern, position))
             else:
                 self._literal.setdefault(pattern, []).append(position)
