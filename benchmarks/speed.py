@@ -29,10 +29,13 @@ PLAIN_LOOP = Path(__file__).with_name("plain_loop.py")
 SAMPLE = 20
 # Linux reports the peak of this process alone, which rusage would mix with its workers'.
 RUN_AND_TELL_PEAK = """
-import atexit, re, sys
+import os, re
 from robotsdiff.cli import main
-atexit.register(lambda: print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]))
-main()
+out = os.dup(1)  # main() lets go of its streams before it exits.
+try:
+    main()
+finally:
+    os.write(out, re.search(rb"VmHWM:\\s*(\\d+)", open("/proc/self/status", "rb").read())[1])
 """
 # For each file: its body, its origin, and each agent and URL.
 Probes = list[tuple[bytes, str, list[tuple[str, str]]]]
