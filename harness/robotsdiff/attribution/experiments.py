@@ -137,15 +137,17 @@ def conduct(
     waiting: dict[int, _Round | None] = dict.fromkeys(range(len(teams)))
     findings: dict[int, list[Finding]] = {}
     known: _Known = defaultdict(dict)
-    while waiting:
-        for number, last in list(waiting.items()):
-            try:
-                trials = teams[number].send(last.outcomes()) if last else next(teams[number])
-            except StopIteration as stop:
-                findings[number] = stop.value
-                del waiting[number]
-            else:
-                waiting[number] = _Round(runner, trials, defaultdict(dict) if afresh else known)
+    with runner.leaving_a_core():
+        while waiting:
+            for number, last in list(waiting.items()):
+                try:
+                    trials = teams[number].send(last.outcomes()) if last else next(teams[number])
+                except StopIteration as stop:
+                    findings[number] = stop.value
+                    del waiting[number]
+                else:
+                    earlier: _Known = defaultdict(dict) if afresh else known
+                    waiting[number] = _Round(runner, trials, earlier)
     return [finding for number in range(len(teams)) for finding in findings[number]]
 
 

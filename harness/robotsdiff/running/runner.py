@@ -43,6 +43,7 @@ class Runner:
         self._room_to_start = threading.Semaphore(_STARTED_AT_ONCE)
         self._closed = False
         self._scheduler = Scheduler(cores)
+        self.leaving_a_core = self._scheduler.leaving_a_core
 
     def __enter__(self) -> Self:
         return self

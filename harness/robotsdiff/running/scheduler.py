@@ -3,8 +3,9 @@
 import os
 import threading
 from bisect import insort
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from robotsdiff.core.model import Answers
@@ -37,6 +38,8 @@ class Scheduler:
         self._closed = False
         # One spare, to cover the moments when a worker waits for us.
         self.size = min((cores or usable_cores()) + 1, _MOST_BUSY_WORKERS)
+        # The jobs under way that are not urgent.
+        self._unhurried, self._most_unhurried = 0, self.size
         self._threads = [threading.Thread(target=self._work, daemon=True) for _ in range(self.size)]
         for thread in self._threads:
             thread.start()
@@ -50,10 +53,27 @@ class Scheduler:
             self._changed.notify()
         return job.future
 
+    @contextmanager
+    def leaving_a_core(self) -> Iterator[None]:
+        """Meanwhile the caller is busy between urgent jobs, and the other jobs leave it a core.
+
+        Else they would be done early, and at the end it would work beside an idle core.
+        """
+        self._most_unhurried = max(self.size - 2, 1)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._most_unhurried = self.size
+                self._changed.notify_all()
+
     def _ready(self) -> int | None:
         # A worker takes a while to start, which the spare thread would never make up for.
-        most = max(self.size - 1, 2)
-        return next((n for n, job in enumerate(self._waiting) if job.pool.has_room(most)), None)
+        most, only_urgent = max(self.size - 1, 2), self._unhurried >= self._most_unhurried
+        for number, job in enumerate(self._waiting):
+            if job.pool.has_room(most) and (job.urgent or not only_urgent):
+                return number
+        return None
 
     def _work(self) -> None:
         while True:
@@ -64,12 +84,14 @@ class Scheduler:
                     return
                 job = self._waiting.pop(ready)
                 worker = job.pool.borrow()
+                self._unhurried += not job.urgent
             try:
                 answers: list[Answers] | Exception = ask(worker, job.requests)
             except Exception as error:
                 answers = error
             with self._changed:
                 job.pool.give_back(worker)
+                self._unhurried -= not job.urgent
                 self._changed.notify()
             if isinstance(answers, Exception):
                 job.future.set_exception(answers)
