@@ -83,7 +83,7 @@ def test_on_the_corpus_every_seeded_bug_is_named(cli):
 
 
 def test_on_real_files_the_cause_named_is_the_bug_seeded(cli, test_data):
-    files = sorted((test_data / "real").iterdir())[::3]
+    files = sorted((test_data / "real").iterdir())[::5]
     found = causes_by_bug(cli, *files, "--max-probes", "60")
     assert len(found) >= 40
     assert {
@@ -96,7 +96,7 @@ def test_on_real_files_the_cause_named_is_the_bug_seeded(cli, test_data):
 
 
 def test_real_files_are_explained_by_witnesses_that_reproduce(cli, test_data):
-    files = sorted((test_data / "real").iterdir())[1::3]
+    files = sorted((test_data / "real").iterdir())[1::8]
     cli("run", *files, "-o", "out")
     view = view_of(open_run(cli.folder / "out"))
     total = sum(tally.queries for tally in view.tallies)

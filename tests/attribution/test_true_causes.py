@@ -111,6 +111,12 @@ def test_against_google_the_cause_is_the_one_in_the_source(cli, body, url, agent
         ("no-leading-slash", ("body", "allow: (?=[a-z])", "allow: /"), H + "Disallow: a\n", "/a"),
         ("trailing-slash", ("url", "/$", ""), H + "Disallow: /*/a/*\n", "/x/a/"),
         ("file-size", ("body", r"\A((?:.*\n){60})(?s:.*)", r"\1"), "# note\n" * 70 + PLAIN, "/a"),
+        (
+            "invalid-bytes",
+            ("body", r"(?s).*\x80.*", ""),
+            H.encode() + b"Allow: /a\x80\nDisallow: /\n",
+            "/ab",
+        ),
         ("dot-segment", ("url", r"/\./", "/"), PLAIN, "/./a"),
         ("prefix-match", ("body", r"(allow: .*[^$\n])\n", r"\1$\n"), PLAIN, "/ab"),
         ("utf-16", ("body", r"\x00|\xff\xfe", ""), PLAIN.encode("utf-16"), "/a"),

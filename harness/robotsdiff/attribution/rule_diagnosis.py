@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from robotsdiff.attribution.experiments import Diagnosis, Experiment, Pair, Split, Trial
+from robotsdiff.attribution.repairs.lines import INVALID
 from robotsdiff.attribution.repairs.matching import MATCH_REPAIRS, canonical
 from robotsdiff.attribution.repairs.ranking import (
     Sample,
@@ -160,6 +161,10 @@ class RuleDiagnoser:
         if step is None:
             return _NO_CAUSE if left.rules else Diagnosis("no-matching-rule")
         if step[0] in ("rule-length", "unrelated-rule") and step[0] not in self.established:
+            # Raw bytes are still here only if encoding them ended the split. They can void a file.
+            text = plain_body(left.rules).decode("utf-8", "surrogateescape")
+            if step[0] == "unrelated-rule" and INVALID.search(text):
+                return Diagnosis("invalid-bytes")
             # Each Allow was tried as a Disallow. Against the weakest rival it shows for itself.
             rivalled = [
                 Sample((rule, ("disallow", b"/")), left.path)
