@@ -140,6 +140,7 @@ def test_a_parser_that_ignores_plain_rules_has_one_cause(cli, test_data):
     files = sorted((test_data / "real").iterdir())[::20]
     ran = cli("diff", *pair, *files, "--format", "json", code=1)
     assert [cause["cause"] for cause in ran.json["causes"]] == ["plain-rule"]
+    assert "Plain rules are ignored" in cli("report", "reports/latest").out
 
 
 def test_the_equals_sign_release_is_one_cause_on_real_files(cli, test_data):

@@ -1,6 +1,6 @@
 """What every format says of one cause: what it changed, how far that reaches, and who is right."""
 
-from robotsdiff.core.model import Expectation
+from robotsdiff.core.model import VERDICTS, Expectation
 from robotsdiff.core.text import counted, some_of
 from robotsdiff.report.masking import Mask
 from robotsdiff.report.stories import asked, story
@@ -30,9 +30,13 @@ def story_of(header: Header, witness: Witness) -> str:
 
 
 def lead_sentence(summary: Summary, way: Way) -> str:
-    """What changed or, where no witness reproduced, only what brings it on."""
-    witness = summary.witness(*way)
-    return story_of(summary.header, witness) if witness else summary.cause(way[0]).sentence
+    """What changed. What brings it on is said where no witness or no neighbour shows that."""
+    witness, sentence = summary.witness(*way), summary.cause(way[0]).sentence
+    if witness is None:
+        return sentence
+    told = story_of(summary.header, witness)
+    is_bare = not witness.neighbour and set(witness.outcomes.values()) == VERDICTS
+    return f"{told} {sentence}" if is_bare else told
 
 
 def looks(count: int, judgement: Judgement) -> str:
