@@ -1,6 +1,6 @@
 """Gives each disagreement of a run its cause, and each cause its witnesses."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import product
 
 from msgspec import structs
@@ -24,9 +24,9 @@ from robotsdiff.attribution.neighbours import neighbour_of
 from robotsdiff.attribution.reference import Reference
 from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.attribution.served_diagnosis import ServedRecord, diagnose_served
-from robotsdiff.attribution.witnesses import Search, Specimen, oddness
+from robotsdiff.attribution.witnesses import RESTARTING, Search, Specimen, oddness
 from robotsdiff.core import limits
-from robotsdiff.core.model import UNEXPLAINED, Case, Cause, Outcome
+from robotsdiff.core.model import UNEXPLAINED, Case, Cause
 from robotsdiff.core.questions import ACCESS, NO_VALUE
 from robotsdiff.core.served import RETRIEVAL, Served
 from robotsdiff.core.text import counted
@@ -41,7 +41,6 @@ _LINES_PER_FILE = 8
 _LARGEST_BODY_FOR_LINES = 50 * limits.KIB
 _SPECIMENS_PER_WAY = 8
 _SPECIMENS_TRIED = 3
-_RESTARTING = frozenset({Outcome.CRASH, Outcome.TIMEOUT})
 _Rank = tuple[int, int, int, int]
 
 # For a recorded parser that no longer runs: the running ones that may answer as it did.
@@ -153,7 +152,7 @@ class Attribution:
             found = {position: d for position, d in left.items() if position not in causes}
             if self._stand_ins:
                 # Asking again about a crash or a hang would cost a restart, and tell nothing.
-                found = {n: d for n, d in found.items() if _RESTARTING.isdisjoint(d.split)}
+                found = {n: d for n, d in found.items() if RESTARTING.isdisjoint(d.split)}
                 queries = [d.query for d in found.values()]
                 splits = (
                     (yield from try_queries(running, result.case.body, queries)) if found else []
@@ -192,7 +191,7 @@ class Attribution:
                 granted.append(position)
         return granted
 
-    def consider(self, result: Result) -> None:
+    def consider(self, result: Result, ways: Mapping[Way, list[int]]) -> None:
         """Keep the plainest few specimens of each way, for its witness."""
         case = result.case
         self._second_causes.update(*(named.values() for named in result.also.values()))
@@ -213,7 +212,7 @@ class Attribution:
                 len(case.body),
             )
 
-        for way, positions in result.ways(self._header).items() if result.causes else ():
+        for way, positions in ways.items() if result.causes else ():
             rank, position = min((rank_of(position, way[1]), position) for position in positions)
             kept = self._specimens.setdefault(way, [])
             if len(kept) < _SPECIMENS_PER_WAY or rank < kept[-1][0]:

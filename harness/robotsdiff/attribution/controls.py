@@ -34,6 +34,11 @@ def _table() -> dict[str, dict[str, list[list[str]]]]:
     return tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 
 
+def causes_about_names() -> set[str]:
+    """Those that have a control among the User-agent lines."""
+    return set(_table()["names"])
+
+
 def run_controls(pair: Pair) -> Experiment[Controls]:
     queries = _queries("/private /private/page / /other/page")
     starred, named = yield [

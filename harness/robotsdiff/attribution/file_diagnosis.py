@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 
+from robotsdiff.attribution.controls import causes_about_names
 from robotsdiff.attribution.experiments import (
     Diagnosis,
     Disagreement,
@@ -31,13 +32,6 @@ _TRIES_PER_SEARCH = 120
 _BYTES_THAT_A_LIMIT_MIGHT_CUT = 1000
 _LINES_THAT_A_LIMIT_MIGHT_CUT = 50
 _STEP_CAUSES = [cause for cause, _ in (*LINE_REPAIRS, *GROUP_REPAIRS)]
-_ABOUT_NAMES = {
-    "empty-agent",
-    "agent-not-a-token",
-    "agent-line-not-a-token",
-    "agent-substring",
-    "several-agents",
-}
 _STEPS_OF_SPELLING = _STEP_CAUSES.index("record-between-agents")
 
 
@@ -121,10 +115,10 @@ def _follow(
     by_rules: RuleDiagnoser, reading: Reading, agent: str, left: Numbered, first_step: int
 ) -> Experiment[Diagnoses]:
     """Follow each disagreement through the repairs, until one that it does not survive."""
-    pair = by_rules.pair
+    pair, doubted = by_rules.pair, causes_about_names() - {*by_rules.established}
     for step in range(first_step, len(_STEP_CAUSES)):
         branches, has_feature = [], False
-        is_doubted = _STEP_CAUSES[step] in _ABOUT_NAMES - {*by_rules.established}
+        is_doubted = _STEP_CAUSES[step] in doubted
         for repaired, asked_as in _variants(step, reading, agent, is_doubted):
             has_feature = True
             if kept := (yield from kept_by(pair, repaired.body, asked_as, left)):
@@ -201,10 +195,8 @@ def _is_tie_in_bulk(pair: Pair, rules: list[Rule], core: list[Rule], url: str) -
         return False
     for kept in ("allow", "disallow"):
         rest = [(k, b"/zzz" + p if k != kept and (k, p) in tied else p) for k, p in rules]
-        if (yield from try_query(pair, plain_body(rest), Query(DEFAULT_AGENT, url))) != (
-            kept,
-            kept,
-        ):
+        split = yield from try_query(pair, plain_body(rest), Query(DEFAULT_AGENT, url))
+        if split != (kept, kept):
             return False
     return True
 

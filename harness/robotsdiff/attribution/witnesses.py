@@ -28,6 +28,7 @@ from robotsdiff.core.served import Served
 from robotsdiff.robots.lines import Reading, plain_body, read_line
 from robotsdiff.robots.urls import has_plain_form, origin_of
 
+RESTARTING = frozenset({Outcome.CRASH, Outcome.TIMEOUT})
 _TRIES = 200
 _TRIES_IF_IT_CRASHES = 12
 _MOST_RULES_RESPELT = 3
@@ -79,7 +80,7 @@ class Search:
         body, asked = self._specimen.body, self._specimen.disagreement.query
         query = Query(asked.agent, asked.url, asked.kind, file_origin=asked.file_origin)
         core = plain_body(RuleIndex(body).core(query))
-        if Outcome.TIMEOUT in self._split or Outcome.CRASH in self._split:
+        if not RESTARTING.isdisjoint(self._split):
             # Every try that succeeds costs a restart, so the likeliest witness is tried first.
             if len(core) <= len(body) and (yield from self._splits(core, query)):
                 return core, query, self._split

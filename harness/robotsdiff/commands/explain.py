@@ -169,7 +169,7 @@ def _witnesses_by_agent(
     for agent, positions in by_agent.items():
         attribution = Attribution(runner, run.header)
         attribution.preferred = positions
-        attribution.consider(result)
+        attribution.consider(result, ways)
         others = {way for way, differing in ways.items() if set(positions).isdisjoint(differing)}
         found[agent] = attribution.witnesses(leave_out=others)
     return found

@@ -57,8 +57,8 @@ def fuzz(
                 cases := list(islice(generated, _BODIES_PER_ROUND))
             ):
                 for result in attribution.with_causes(runner.results(cases)):
-                    if not known.issuperset(result.ways(header)):
-                        attribution.consider(result)
+                    if not known.issuperset(ways := result.ways(header)):
+                        attribution.consider(result, ways)
                 tried += len(cases)
                 advance(len(cases))
         shrunk = {case.id: case for case in map(witness_case, attribution.witnesses(known))}

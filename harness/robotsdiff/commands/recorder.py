@@ -41,7 +41,7 @@ class Recorder(ExitStack):
                 else:
                     self._writer.add(result)
                     self._census.add(result, ways)
-                self._attribution.consider(result)
+                self._attribution.consider(result, ways)
                 self._capped_files += result.case.capped * len(result.case.sources)
                 self._unasked += _unasked(result)
                 advance(1)
