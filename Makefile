@@ -37,6 +37,8 @@ $(BIN)/uv:
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/uv
 	@echo "Installing robotsdiff" >&2
 	@$(INSTALL) -r requirements.txt -e .
+	@# Else, where Python may not write bytecode, each start would compile the source again.
+	@$(BIN)/python -m compileall -q harness
 	@touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
