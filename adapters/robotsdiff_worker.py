@@ -11,6 +11,7 @@ import json
 import math
 import os
 import platform
+import sys
 import time
 from typing import IO, Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
@@ -97,6 +98,11 @@ def serve(make_adapter: Callable[[], Adapter]) -> None:
     except Exception as error:
         send({"protocol": PROTOCOL, "error": _describe(error)})
         return
+    if sys.argv[1:] == ["--template"]:
+        from robotsdiff_template import fork_on_order
+
+        fork_on_order(requests.fileno())
+        requests, replies = _take_private_streams()
     send(
         {
             "protocol": PROTOCOL,

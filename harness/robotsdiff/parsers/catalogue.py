@@ -27,6 +27,8 @@ class KnownParser(Struct, frozen=True):
     # The interpreters that the package installs on.
     python: str = ""
     build_flags: str = ""
+    # Whether a fork of its loaded adapter is as good as a new one. An event loop spoils that.
+    forks: bool = True
 
     @property
     def distribution(self) -> str:
@@ -84,7 +86,7 @@ CATALOGUE = {
         ),
         KnownParser("urllib"),
         KnownParser("rfc9309"),
-        KnownParser("scrapy", "scrapy", decided_by=("protego",)),
+        KnownParser("scrapy", "scrapy", decided_by=("protego",), forks=False),
         KnownParser("robotspy", "robotspy", module="robots"),
         KnownParser("robots-parser", "robots-parser", on_npm=True),
     )

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from typing import Self
 
-from robotsdiff.core import limits
 from robotsdiff.core.config import Config
 from robotsdiff.core.errors import CannotEvaluateError, NotInstalledError, UnavailableError
 from robotsdiff.core.model import Answers, Case, MissingParser, NotInstalled, ParserInfo
@@ -19,11 +18,9 @@ from robotsdiff.parsers.worker import processes
 from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.pool import Pool
 from robotsdiff.parsers.worker.protocol import Request
-from robotsdiff.running.scheduler import Scheduler
+from robotsdiff.running.scheduler import Scheduler, fills_a_batch
 from robotsdiff.stores.run_format import Result
 
-_QUERIES_PER_BATCH = 4000
-_BYTES_PER_BATCH = limits.MIB
 _BATCHES_AHEAD = 10
 _STARTED_AT_ONCE = 6
 _SECONDS_TO_CLEAN_UP = 3
@@ -159,7 +156,7 @@ def _batches(cases: Iterable[Case]) -> Iterator[list[Case]]:
         batch.append(case)
         queries += len(case.queries)
         size += len(case.body)
-        if queries >= _QUERIES_PER_BATCH or size >= _BYTES_PER_BATCH:
+        if fills_a_batch(queries, size):
             yield batch
             batch, queries, size = [], 0, 0
     if batch:

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from robotsdiff.core import limits
 from robotsdiff.core.model import Answers
 from robotsdiff.parsers.worker.pool import Pool
 from robotsdiff.parsers.worker.protocol import Request
@@ -15,6 +16,12 @@ from robotsdiff.running.asking import ask
 
 # Past this the parent cannot feed them.
 _MOST_BUSY_WORKERS = 12
+_QUERIES_PER_BATCH = 4000
+_BYTES_PER_BATCH = limits.MIB
+
+
+def fills_a_batch(queries: int, body_bytes: int) -> bool:
+    return queries >= _QUERIES_PER_BATCH or body_bytes >= _BYTES_PER_BATCH
 
 
 def usable_cores() -> int:
@@ -26,6 +33,8 @@ class _Job(NamedTuple):
     pool: Pool
     requests: Sequence[Request]
     urgent: bool
+    # Less work is done sooner by waiting for a worker than by starting one.
+    is_large: bool
     future: Future[list[Answers]]
 
 
@@ -47,7 +56,9 @@ class Scheduler:
     def submit(
         self, pool: Pool, requests: Sequence[Request], urgent: bool = False
     ) -> Future[list[Answers]]:
-        job = _Job(pool, requests, urgent, Future())
+        queries = sum(len(request.queries) for request in requests)
+        is_large = fills_a_batch(queries, sum(len(request.body) for request in requests))
+        job = _Job(pool, requests, urgent, is_large, Future())
         with self._changed:
             insort(self._waiting, job, key=lambda each: not each.urgent)
             self._changed.notify()
@@ -71,7 +82,7 @@ class Scheduler:
         # A worker takes a while to start, which the spare thread would never make up for.
         most, only_urgent = max(self.size - 1, 2), self._unhurried >= self._most_unhurried
         for number, job in enumerate(self._waiting):
-            if job.pool.has_room(most) and (job.urgent or not only_urgent):
+            if job.pool.has_room(most if job.is_large else 1) and (job.urgent or not only_urgent):
                 return number
         return None
 

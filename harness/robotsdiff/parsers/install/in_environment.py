@@ -23,4 +23,4 @@ def install(spec: Spec, where: InEnvironment) -> Launcher:
     own = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
     start = partial(ProcessChannel, [str(python), "-B", str(entry.adapter)], own)
     need = f"Install {entry.package} there" if entry.package else "Use Python 3.8 or later"
-    return Launcher(start, f"{need}, or correct the path.", python=python)
+    return Launcher(start, f"{need}, or correct the path.", python=python, forks=entry.forks)

@@ -80,4 +80,6 @@ def on_our_python(entry: KnownParser, python: Path, expected: Expected, note: st
     """The user's PYTHONPATH or site folder must not put another release in front of ours."""
     clean = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     start = partial(ProcessChannel, [str(python), "-B", "-s", str(entry.adapter)], clean)
-    return Launcher(start, expected.fix, note=note, vouch=expected, python=python)
+    return Launcher(
+        start, expected.fix, note=note, vouch=expected, python=python, forks=entry.forks
+    )

@@ -12,6 +12,8 @@ from robotsdiff.core import limits
 from robotsdiff.parsers.worker.processes import Tethered
 
 _PIPE_BYTES = 512 * limits.KIB
+# How long an adapter whose output has closed may take to exit.
+SECONDS_TO_END = 1
 
 
 class Channel(Protocol):
@@ -32,10 +34,19 @@ class Channel(Protocol):
     def close(self) -> None: ...
 
 
-def describe_exit(status: int) -> str:
+def describe_exit(status: int | None) -> str:
+    if status is None:
+        return "closed its output"
     with suppress(ValueError):
         return f"ended by {signal.Signals(-status).name}"
     return f"exited with status {status}"
+
+
+def widen(pipe: int) -> None:
+    """With room for a whole batch, an adapter does not wait for us to hand over the next piece."""
+    # Only Linux offers that, and only to a user who has few such pipes.
+    with suppress(AttributeError, OSError):
+        fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _loopback_without_proxy(environment: Mapping[str, str]) -> dict[str, str]:
@@ -51,29 +62,32 @@ class ProcessChannel:
     def __init__(
         self, command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
     ) -> None:
-        self._child = Tethered(
-            command,
-            limits.WORKER_MEMORY_BYTES,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={**environment, **_loopback_without_proxy(environment), "PYTHONHASHSEED": "0"},
-            cwd=folder,
-        )
+        self._command, self._environment, self._folder = command, environment, folder
+        self._child = self.spawn([], subprocess.PIPE, subprocess.PIPE)
         process = self._child.process
         self.pid: int | None = process.pid
         self._streams = [s for s in (process.stdin, process.stdout, process.stderr) if s]
         self.stdin, self.stdout, self.stderr = (stream.fileno() for stream in self._streams)
-        # With room for a whole batch, an adapter does not wait for us to hand over the next piece.
-        # Only Linux offers that, and only to a user who has few such pipes.
-        with suppress(AttributeError, OSError):
-            fcntl.fcntl(self.stdin, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        widen(self.stdin)
+
+    def spawn(self, arguments: Sequence[str], stdin: int, output: int) -> Tethered:
+        """A process of this adapter, with these further arguments."""
+        environment = self._environment
+        return Tethered(
+            [*self._command, *arguments],
+            limits.WORKER_MEMORY_BYTES,
+            stdin=stdin,
+            stdout=output,
+            stderr=output,
+            env={**environment, **_loopback_without_proxy(environment), "PYTHONHASHSEED": "0"},
+            cwd=self._folder,
+        )
 
     def ending(self) -> str:
         try:
-            return describe_exit(self._child.process.wait(1))
+            return describe_exit(self._child.process.wait(SECONDS_TO_END))
         except subprocess.TimeoutExpired:
-            return "closed its output"
+            return describe_exit(None)
 
     def kill(self) -> None:
         self._child.end()

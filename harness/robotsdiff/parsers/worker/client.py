@@ -2,16 +2,17 @@
 
 import itertools
 import time
-from collections import deque
 from collections.abc import Sequence
 
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError, UnavailableError
 from robotsdiff.core.model import CODE_OF, FAULTS, NOT_ASKED, Answers, Outcome, ParserInfo, Query
 from robotsdiff.parsers.specs import Spec
+from robotsdiff.parsers.worker.channel import ProcessChannel
 from robotsdiff.parsers.worker.connection import Connection, EndedError, SilenceError
 from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.protocol import AnswerSheet, ProtocolError, Request, read_handshake
+from robotsdiff.parsers.worker.template import Template
 
 _TROUBLE = (SilenceError, EndedError, ProtocolError)
 # Silence in a batch convicts no query; it only makes us ask one at a time. So we need not
@@ -19,7 +20,6 @@ _TROUBLE = (SilenceError, EndedError, ProtocolError)
 _SECONDS_OF_PATIENCE_IN_A_BATCH = 2.0
 _PATIENCE_WITH_A_FALLBACK = 0.1
 _QUERIES_OF_A_SMALL_CASE = 3
-_SPARES = 2
 _FAULTS, _RAISED = {CODE_OF[fault] for fault in FAULTS}, CODE_OF[Outcome.ERROR]
 
 
@@ -34,8 +34,7 @@ class Worker:
         self._faulted = set() if faulted is None else faulted
         self._timeout = timeout
         self._connection: Connection | None = None
-        # Faults come in runs, so after one the next processes start ahead of need.
-        self._spares: deque[Connection] = deque()
+        self._template: Template | None = None
         self._ids = itertools.count(1)
         self._abandoned = False
         self.info: ParserInfo | None = None
@@ -44,8 +43,8 @@ class Worker:
 
     def start(self) -> Connection:
         if self._connection is None and not self._abandoned:
-            spares = self._spares
-            self._connection = spares.popleft() if spares else Connection(self._launcher.start())
+            forked = self._template.fork() if self._template else None
+            self._connection = Connection(forked or self._launcher.start())
             try:
                 self._greet(self._connection)
             except BaseException:
@@ -84,23 +83,27 @@ class Worker:
         )
 
     def stop(self) -> None:
-        connections, self._connection = (self._connection, *self._spares), None
-        self._spares.clear()
-        for connection in filter(None, connections):
+        connection, self._connection = self._connection, None
+        template, self._template = self._template, None
+        if connection:
             connection.channel.close()
+        if template:
+            template.close()
 
     def _replace_process(self) -> None:
-        if self._connection:
-            self._connection.channel.close()
-        self._connection = None
-        while len(self._spares) < _SPARES and not (self._launcher.image or self._abandoned):
-            self._spares.append(Connection(self._launcher.start()))
+        connection, self._connection = self._connection, None
+        if connection:
+            (channel := connection.channel).close()
+            if self._launcher.forks and isinstance(channel, ProcessChannel):
+                self._template = self._template or Template(channel)
 
     def abandon(self) -> None:
         """Make the thread that is using this worker give up now."""
         self._abandoned = True
         if connection := self._connection:
             connection.channel.kill()
+        if template := self._template:
+            template.kill()
 
     def evaluate(self, requests: Sequence[Request]) -> list[Answers]:
         """A fault counts only once it has happened again."""

@@ -21,5 +21,7 @@ class Launcher:
     vouch: Callable[[str, str], str] = lambda version, _runtime: version
     # The interpreter, where the adapter runs on one that we know.
     python: Path | None = None
+    # Whether its restarts can be forks of a template.
+    forks: bool = False
     # Given the reason why the first start failed, what to use instead.
     fallback: Callable[[str], "Launcher"] | None = None

@@ -1,4 +1,4 @@
-"""One parser's workers. Another starts only when all are busy."""
+"""One parser's workers. Another starts only when all are busy, and much work waits."""
 
 from functools import partial
 
@@ -40,7 +40,10 @@ class Pool:
 
     def borrow(self) -> Worker:
         if self._idle:
-            return self._idle.pop()
+            # The oldest is the likeliest to have a template already.
+            worker = min(self._idle, key=self.workers.index)
+            self._idle.remove(worker)
+            return worker
         worker = self._new_worker()
         worker.info = self.workers[0].info
         self.workers.append(worker)
