@@ -1,5 +1,6 @@
 """The gate on a project that `scrapy startproject` made."""
 
+import re
 import shutil
 import textwrap
 
@@ -54,6 +55,12 @@ class Contrary(ProtegoRobotParser):
 
 ROBOTSTXT_PARSER = Contrary
 """
+FOR_OTHERS = (
+    corpus_file(ROBOTS, ("/shop", "disallow")).replace(
+        "url =", 'agent = "shopbot"\nrfc = "2.2.1 MUST"\nurl ='
+    )
+    + '[[case.queries]]\nurl = "/all"\nexpect = "disallow"\nrfc = "2.2.1 MUST"\n'
+)
 IN_HEADERS = 'DEFAULT_REQUEST_HEADERS = {"user-agent": "HeaderBot/2"}\n'
 
 
@@ -244,3 +251,42 @@ def test_matrix_says_that_the_project_answers_as_its_own_agent(project, run):
     project.cli.write("rows.csv", "agent,url,expected\nOther,https://shop.test/shop,disallow\n")
     said = " ".join(run("matrix", "robots.txt", "rows.csv", "-pshop").out.split())
     assert "shop got ShopBot/3 (the project's ROBOTSTXT_USER_AGENT" in said
+
+
+def test_a_project_is_not_judged_by_another_agents_rules(project, run):
+    project.set('ROBOTSTXT_USER_AGENT = "ShopBot/3"')
+    project.cli.write("cases/plain.toml", FOR_OTHERS)
+    project.cli.write("cases/robots.txt", ROBOTS)
+    run("accept")
+    assert "**" not in (project.cli.folder / "reports/disagreements.md").read_text()
+    project.set('ROBOTSTXT_USER_AGENT = "Unheard"')
+    said = " ".join(run("check", code=1).out.split())
+    # /shop opens, which would be wrong only for the agent that the tests name.
+    assert "may now fetch" in said
+    assert not re.search(r"looks? wrong", said)
+    assert "shop answers as its own agent" in said
+
+
+def test_the_plugin_skips_a_case_that_is_for_other_agents(project, pytester, monkeypatch):
+    project.set('ROBOTSTXT_USER_AGENT = "ShopBot/3"')
+    project.cli.write("cases/plain.toml", FOR_OTHERS.replace('"shopbot"', '"headerbot"'))
+    suite = project.cli.write(
+        "test_rules.py",
+        "import pytest\n@pytest.mark.robots_corpus('cases/plain.toml')\n"
+        "def test_corpus(robots_case): robots_case.check('shop')\n",
+    )
+    monkeypatch.chdir(project.cli.folder)
+    pytester.runpytest_subprocess(suite).assert_outcomes(skipped=1)
+
+
+def test_faults_that_a_checksum_counted_are_no_news(project, run):
+    # Scrapy requests none of this block's URLs that lack a scheme.
+    only = ("sweep", "--id", "sweep/url-parts")
+    run("accept", *only)
+    project.set("ROBOTSTXT_OBEY = False")
+    assert "no earlier answer" not in run("check", *only, code=1).out
+    project.set(
+        OWN_PARSER.replace("return isinstance", "return 1 / ('?' not in url) and isinstance")
+    )
+    said = " ".join(run("check", *only, code=1).out.split())
+    assert re.search(r"fails on [\d,]+ tests with no earlier answer, up from \d+\.", said)

@@ -11,6 +11,7 @@ from robotsdiff.attribution.rule_index import RuleIndex
 from robotsdiff.core.model import VERDICTS, Query
 from robotsdiff.core.questions import ACCESS
 from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.own_agents import for_other_agents
 from robotsdiff.running.runner import Runner
 from robotsdiff.stores.run_format import Header, Result
 
@@ -44,7 +45,12 @@ class Reference:
         named = chain(*(by.items() for by in (*result.causes.values(), *result.also.values())))
         unsettled = {position for position, cause in named if not CAUSES[cause].is_settled}
         queries = {n: result.case.queries[n] for n in changed if n not in unsettled}
-        return {n: q for n, q in queries.items() if q.kind == ACCESS and not q.expectations}
+        others = for_other_agents(result.case, self._header.parsers) if queries else ()
+        return {
+            n: query
+            for n, query in queries.items()
+            if query.kind == ACCESS and not query.expectations and query.agent not in others
+        }
 
     def _confirmed(self, result: Result, readings: dict[int, str]) -> Experiment[Result]:
         """A parser may part from us on an open point, such as whose group a rule is in."""

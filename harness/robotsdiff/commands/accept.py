@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from msgspec import structs
@@ -19,6 +19,7 @@ from robotsdiff.core.text import counted
 from robotsdiff.parsers.specs import Spec, as_typed, gate_specs
 from robotsdiff.report.views.disagreements import Expected, disagreements_page
 from robotsdiff.results.sites import without_file_line
+from robotsdiff.running.own_agents import as_it_applies
 from robotsdiff.sources.scope import Scope
 from robotsdiff.sources.walk import BUNDLED
 from robotsdiff.sources.workload import Inputs, refuse_malformed
@@ -111,7 +112,7 @@ def _expectations(cases: Iterable[Case], config: Config) -> Expected:
     }
 
 
-def _other_expectations(plan: Plan, baselines: Iterable[Baseline], known: Expected) -> Expected:
+def _other_expectations(plan: Plan, baselines: Collection[Baseline], known: Expected) -> Expected:
     """Those of the cases that a filter left out, so that their rows stay as they are."""
     sources = {
         case.source
@@ -123,9 +124,10 @@ def _other_expectations(plan: Plan, baselines: Iterable[Baseline], known: Expect
         str(path) for source in sorted(sources) if os.path.isfile(path := plan.config.path(source))
     ]
     found: Expected = {}
+    parsers = [baseline.parser for baseline in baselines]
     for source in (BUNDLED, *on_disk):
         cases = (item for item in Inputs((source,)).items() if isinstance(item, Case))
-        found |= _expectations(cases, plan.config)
+        found |= _expectations((as_it_applies(case, parsers) for case in cases), plan.config)
     return found | known
 
 

@@ -213,6 +213,19 @@ class ParserInfo(Struct, frozen=True):
         """Whether it is given served cases. A container has no network, whatever it offers."""
         return FETCH in self.capabilities and not self.image
 
+    @property
+    def agent_setting(self) -> str:
+        """The setting in which a Scrapy project names itself to its parser."""
+        is_set = self.settings.get("ROBOTSTXT_USER_AGENT", "None") != "None"
+        return "ROBOTSTXT_USER_AGENT" if is_set else "USER_AGENT"
+
+    @property
+    def own_agent(self) -> str | None:
+        """What it answers as, whichever agent a query names. None if it answers as that one."""
+        if (agent := self.settings.get(self.agent_setting)) is None:
+            return None
+        return "" if agent == "None" else agent.replace("VERSION", self.version.partition(" ")[0])
+
 
 class MissingParser(Struct, frozen=True):
     """A parser that could not be installed or started."""

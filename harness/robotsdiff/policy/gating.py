@@ -46,11 +46,9 @@ class GatingRunner(Runner):
         if parser.spec in self._given_tokens:
             tokens = {agent: self._tokens[agent] for agent in agents}
             return AgentsPassed(parser.spec, tokens, "the product token")
-        for setting in ("ROBOTSTXT_USER_AGENT", "USER_AGENT"):
-            if (own := parser.settings.get(setting, "None")) != "None":
-                own = own.replace("VERSION", parser.version.split()[0])
-                why = f"the project's {setting}, whole, as Scrapy passes it"
-                return AgentsPassed(parser.spec, dict.fromkeys(agents, own), why)
+        if (own := parser.own_agent) is not None:
+            why = f"the project's {parser.agent_setting}, whole, as Scrapy passes it"
+            return AgentsPassed(parser.spec, dict.fromkeys(agents, own), why)
         why = "the whole header, as Scrapy passes it"
         return AgentsPassed(parser.spec, {agent: agent for agent in agents}, why)
 

@@ -14,6 +14,7 @@ from robotsdiff.core.questions import ACCESS
 from robotsdiff.core.text import clip, suggest, visible
 from robotsdiff.parsers.specs import parse_spec
 from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.own_agents import as_it_applies
 from robotsdiff.running.runner import Runner
 from robotsdiff.sources.defaults import default_sources
 from robotsdiff.sources.workload import Inputs, Selection, Workload, refuse_unread
@@ -32,12 +33,15 @@ class Parsers(ExitStack):
 
     _runner: Runner | None = None
 
-    def answers(self, spec: str, case: Case) -> list[str]:
+    def answers(self, spec: str, case: Case) -> tuple[Case, list[str]]:
+        """The case as it applies to this parser, and the parser's answers."""
         if self._runner is None:
             self._runner = self.enter_context(Runner(load_config()))
         if spec not in (parser.spec for parser in self._runner.parsers):
             self._runner.start([parse_spec(spec, self._runner.config, self._runner.config.root)])
-        return self._runner.ask({spec: [Request.of(case)]})[spec][0].words()
+        asked = [parser for parser in self._runner.parsers if parser.spec == spec]
+        (answers,) = self._runner.ask({spec: [Request.of(case)]})[spec]
+        return as_it_applies(case, asked), answers.words()
 
 
 class RobotsCase:
@@ -52,11 +56,11 @@ class RobotsCase:
     def check(self, parser: str | Allowed) -> None:
         """Fail on each missed expectation or fault. A spec runs in a worker, a function in here."""
         __tracebackhide__ = True
-        queries = self._case.queries
         if isinstance(parser, str):
-            answers = self._parsers.answers(parser, self._case)
+            case, answers = self._parsers.answers(parser, self._case)
         else:
-            answers = [self._call(parser, query) for query in queries]
+            case, answers = self._case, [self._call(parser, query) for query in self._case.queries]
+        queries = case.queries
         asks_access = any(query.kind == ACCESS for query in queries)
         is_unsupported = all(answer == Outcome.UNSUPPORTED for answer in answers)
         if is_unsupported and self._case.served:
@@ -72,6 +76,8 @@ class RobotsCase:
             raise DeviationError(
                 "\n".join([f"{self.id}: {self._case.why}", *served, f"body: {body}", *misses])
             )
+        if case != self._case and not any(query.expectations for query in queries):
+            pytest.skip("the case is written for other agents than the crawler's own")
 
     def _call(self, allowed: Allowed, query: Query) -> str:
         if query.kind != ACCESS or self._case.served:

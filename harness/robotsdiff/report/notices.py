@@ -49,7 +49,7 @@ def fault_lines(summary: Summary, mask: Mask) -> Iterator[FaultLine]:
 
 def old_faults_line(summary: Summary) -> str:
     """A comparison's footnote on the faults that did not change. Empty if there are none."""
-    if not (count := unchanged_faults(summary, is_recorded=True)):
+    if not (count := unchanged_faults(summary)):
         return ""
     return (
         f"On {counted(count, 'test')} the parser fails both before and after, with an error, "

@@ -13,6 +13,7 @@ from robotsdiff.results.labels import column_labels, sides
 from robotsdiff.results.sites import without_file_line
 from robotsdiff.results.summary import Summary
 from robotsdiff.results.whole_changes import WholeChange, whole_changes
+from robotsdiff.stores.digests import counts_in
 from robotsdiff.stores.run_format import UNREACHED
 
 
@@ -100,12 +101,28 @@ def _blinded(summary: Summary) -> Iterator[str]:
             )
 
 
-def unchanged_faults(summary: Summary, is_recorded: bool) -> int:
-    """Queries whose fault is no change: it was there before, or nothing was recorded then."""
+def unchanged_faults(summary: Summary) -> int:
+    """Queries whose fault is no change, because it was there before."""
     answers = summary.answers
     alike = [
-        (answers[old] == (answers[new] if is_recorded else NOT_RECORDED))
-        & answers[new].isin(FAULTS)
+        (answers[old] == answers[new]) & answers[new].isin(FAULTS)
         for old, new in summary.header.pairs
     ]
     return summary.count(pd.concat(alike, axis=1).any(axis=1)) if alike else 0
+
+
+def unrecorded_faults(summary: Summary) -> tuple[int, int]:
+    """Faults on queries with no earlier answer, and how many of them a checksum's counts had too.
+
+    Of several pairs, this is for the one that gained most.
+    """
+    answers, found = summary.answers, [(0, 0)]
+    for pair, (old, new) in enumerate(summary.header.pairs):
+        now = summary.count((answers[old] == NOT_RECORDED) & answers[new].isin(FAULTS))
+        blocks = (block for block in summary.footer.drifted_blocks if block.pair == pair)
+        found.append((now, sum(min(_faults_in(b.before), _faults_in(b.after)) for b in blocks)))
+    return max(found, key=lambda counts: counts[0] - counts[1])
+
+
+def _faults_in(digest: str) -> int:
+    return sum(count for word, count in counts_in(digest).items() if word in FAULTS)

@@ -18,6 +18,7 @@ from robotsdiff.parsers.worker import processes
 from robotsdiff.parsers.worker.launcher import Launcher
 from robotsdiff.parsers.worker.pool import Pool
 from robotsdiff.parsers.worker.protocol import Request
+from robotsdiff.running.own_agents import as_it_applies
 from robotsdiff.running.scheduler import Scheduler, fills_a_batch
 from robotsdiff.stores.run_format import Result
 
@@ -109,7 +110,7 @@ class Runner:
     def evaluate(self, cases: Iterable[Case]) -> Iterator[list[Result]]:
         """Batches of results, in the order of the cases, with later batches already under way."""
         pending: deque[tuple[list[Case], list[Future[list[Answers]]]]] = deque()
-        for batch in _batches(cases):
+        for batch in _batches(as_it_applies(case, self.parsers) for case in cases):
             requests = [Request.of(case) for case in batch]
             pools = [self._pools[parser.spec] for parser in self.parsers]
             # Restarts come one after another, so the cases that may need them start early.

@@ -69,7 +69,8 @@ def install(spec: Spec, where: FromConfig, install_scrapy: Callable[[Spec], Laun
     adapter = [str(launcher.python), "-B", str(CATALOGUE["scrapy"].adapter)]
     command = [*adapter, json.dumps(given), *libraries]
     start = partial(ProcessChannel, command, environment, folder)
-    note = "; ".join(filter(None, ["answers as its own agent, whichever is named", launcher.note]))
+    own = "answers as its own agent, so tests of other agents' rules are not judged"
+    note = "; ".join(filter(None, [own, launcher.note]))
     return replace(launcher, start=start, fix=fix, note=note)
 
 

@@ -23,8 +23,8 @@ from robotsdiff.report.views.unreached import code_blocks, code_checks, code_lin
 from robotsdiff.report.views.whole_changes import whole_change_lines
 from robotsdiff.report.watched import watched_line
 from robotsdiff.report.wording import CHANGE_TITLES, CHANGE_WORDS, witness_line
-from robotsdiff.results.gate import unchanged_faults
-from robotsdiff.results.labels import short_sides
+from robotsdiff.results.gate import unrecorded_faults
+from robotsdiff.results.labels import plain_spec, short_sides
 from robotsdiff.results.tables import COLUMN_OF, Effect, change_table
 from robotsdiff.stores.run_file import RunFile
 
@@ -54,9 +54,10 @@ class ChangeView(View):
         first, *rest = [*change_findings(self.summary)] or [Finding(self._without_changes())]
         if self.tallies and not (self.verdict.gaps or self.footer.drifted_blocks):
             rest += unchanged_directions(self.summary)
-        if unrecorded := unchanged_faults(self.summary, is_recorded=False):
-            tests = counted(unrecorded, "test")
-            rest.append(Finding(f"The parser fails on {tests} with no earlier answer.", "fault"))
+        now, before = unrecorded_faults(self.summary)
+        if now > before:
+            text = f"The parser fails on {counted(now, 'test')} with no earlier answer"
+            rest.append(Finding(f"{text}{f', up from {before:,}' * bool(before)}.", "fault"))
         text = f"{some_of(map(self.pair_label, pairs))}: {first.text[0].lower()}{first.text[1:]}"
         has_changes = bool(self.changed_pairs or self.footer.edits)
         unreached = sum(len(trace.unreached) for trace in self.footer.traces)
@@ -108,8 +109,8 @@ class ChangeView(View):
 
     def footnotes(self) -> Iterator[str]:
         yield from filter(None, [old_faults_line(self.summary)])
-        noted = zip(self.labels, self.header.parsers, strict=True)
-        yield from (f"{label} {parser.note}." for label, parser in noted if parser.note)
+        noted = (parser for parser in self.header.parsers if parser.note)
+        yield from dict.fromkeys(f"{plain_spec(parser.spec)} {parser.note}." for parser in noted)
 
     def blocks(self, show_all: bool) -> Iterator[Block]:
         tone: Tone = "bad" if self.verdict.status else "warn" if self.changed_pairs else "good"
