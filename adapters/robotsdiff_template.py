@@ -19,17 +19,17 @@ def fork_on_order(descriptor: int) -> None:
     with socket.socket(fileno=os.dup(descriptor)) as orders:
         while order := orders.recvmsg(1, socket.CMSG_LEN(_ORDER.size))[1]:
             *streams, reports = _ORDER.unpack(order[0][2])
-            pid = os.fork()
-            for number, stream in enumerate(streams):
-                if not pid:
+            if not (pid := os.fork()):
+                os.close(reports)
+                for number, stream in enumerate(streams):
                     os.dup2(stream, number)
-                os.close(stream)
-            if pid:
-                _report(reports, pid)
-                _report(reports, os.waitpid(pid, 0)[1])
-            os.close(reports)
-            if not pid:
+                    os.close(stream)
                 return
+            for stream in streams:
+                os.close(stream)
+            _report(reports, pid)
+            _report(reports, os.waitpid(pid, 0)[1])
+            os.close(reports)
     raise SystemExit
 
 

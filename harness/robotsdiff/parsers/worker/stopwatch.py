@@ -3,6 +3,8 @@
 import time
 from contextlib import suppress
 
+import psutil
+
 from robotsdiff.core import limits
 from robotsdiff.core.errors import CannotEvaluateError
 
@@ -36,8 +38,6 @@ class Stopwatch:
         return self._used
 
     def _share_of(self, passed: float, pid: int) -> float:
-        import psutil
-
         def is_awake(process: psutil.Process) -> bool:
             return process.status() not in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE)
 
