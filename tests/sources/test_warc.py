@@ -239,6 +239,8 @@ def test_what_wget_writes(tmp_path, options):
         cut.serve(raw(chunked[:-6]))
         urls = [plain.origin, *(site.url for site in (plain, packed, in_chunks, moved, cut, gone))]
         command = [wget, "--no-config", "--no-proxy", "-q", "--tries=1", "-O", "pages", *options]
+        # Else it may send its one try down a connection that the site is just closing.
+        command.append("--no-http-keep-alive")
         for name, option in (("first", "--warc-cdx"), ("again", "--warc-dedup=first.cdx")):
             subprocess.run([*command, f"--warc-file={name}", option, *urls], cwd=tmp_path)
     first, again = (
